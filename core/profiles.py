@@ -1,0 +1,30 @@
+"""The pairs of models that Sitelens scores with."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+MODELS_FOLDER = Path(__file__).parent.parent / "models"
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    revision: str
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    observer: Model
+    performer: Model
+    token_limit: int
+
+
+@cache
+def profile(name: str) -> Profile:
+    entry = json.loads((MODELS_FOLDER / "profiles.json").read_bytes())[name]
+    return Profile(
+        name, Model(**entry["observer"]), Model(**entry["performer"]), entry["token_limit"]
+    )

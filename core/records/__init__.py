@@ -1,0 +1,1 @@
+"""The frozen dataclasses that stages hand to each other."""

@@ -1,0 +1,55 @@
+"""What the classifiers make of a site."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+MIN_PAGES = 15
+MIN_PAGES_FOR_LEANING = 5
+
+
+class Verdict(StrEnum):
+    LLM_DOMINANT = "llm_dominant"
+    NO_LLM_SIGNAL = "no_llm_signal"
+    UNCERTAIN = "uncertain"
+    NOT_ENOUGH_PROSE = "not_enough_prose"
+    BLOCKED = "blocked"
+    UNREACHABLE = "unreachable"
+
+
+@dataclass(frozen=True)
+class ScoredPage:
+    url: str
+    scores: dict[str, float]
+    """By detector. The `falcon` profile's are named `falcon_binoculars` and so on."""
+    date: str | None = None
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Decision:
+    """One detector's SVM on one site."""
+
+    deciles: tuple[float, ...]
+    margin: float
+    """Above zero is the LLM side. It is not a probability."""
+    contributions: tuple[float, ...]
+    """Each decile's share of the margin, which is their sum."""
+    deciding: bool
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    reason: str
+    margin: float | None = None
+    """The largest deciding margin. With too few pages for a verdict it is only a leaning."""
+    interval: tuple[float, float] | None = None
+    """Where the margin falls in 90% of resamples of the pages."""
+    decided_by: str | None = None
+    decisions: dict[str, Decision] = field(default_factory=dict)
+    llm_share: float | None = None
+    """The estimated share of pages that an LLM wrote."""
+    trust: str = ""
+    """How far to trust the verdict or leaning, from the measured error rates."""
+    notes: tuple[str, ...] = ()
+    """Sentences to show beside it: detectors that disagree, a mixed site, a misleading genre."""
