@@ -1,0 +1,43 @@
+"""What reading one page yields."""
+
+from dataclasses import dataclass, field
+
+from sitelens.core.records.rejection import Rejection
+
+
+@dataclass(frozen=True)
+class Signals:
+    """Clues to who runs a site and how. They are shown as evidence and never move a verdict."""
+
+    generator: str | None = None
+    adsense_ids: tuple[str, ...] = ()
+    analytics_ids: tuple[str, ...] = ()
+    affiliate_ids: tuple[str, ...] = ()
+    chatbot_phrases: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Page:
+    url: str
+    title: str = ""
+    page_type: str = "other"
+    confidence: float = 0.0
+    """How sure the page's type is, from 0 to 1."""
+    quality: float = 0.0
+    """How well the extraction seems to have gone, from 0 to 1."""
+    used_fallback: bool = False
+    date: str | None = None
+    """The day of publication, as YYYY-MM-DD."""
+    text: str = ""
+    """The main text, with its headings, tables and code."""
+    prose: str = ""
+    """The author's sentences, one block a line: what is scored."""
+    tokens: int = 0
+    """Tokens in `prose`."""
+    rejection: Rejection | None = None
+    canonical: str | None = None
+    needs_scripts: bool = False
+    """The page is empty until a browser runs its scripts."""
+    signals: Signals = Signals()
+    measures: dict[str, float] = field(default_factory=dict)
+    """What the filters measured, by name, as far as the page got."""
