@@ -22,6 +22,15 @@ class Settings:
     # Crawling
     delay: float = 0.5
     allow_private: tuple[str, ...] = ()
+    source: str = "live"
+    before: str = ""  # An ISO date. Only captures from before that day are read from an archive.
+    proxy: str = ""
+    browser: str = "auto"  # Or "off", or the path of a Chromium.
+    request_seconds: float = 30.0
+    site_seconds: float = 900.0
+    wayback_url: str = "https://web.archive.org"
+    commoncrawl_index_url: str = "https://index.commoncrawl.org"
+    commoncrawl_data_url: str = "https://data.commoncrawl.org"
 
     # Scoring
     profile: str = "auto"

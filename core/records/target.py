@@ -1,6 +1,50 @@
 """What to scan."""
 
+import re
 from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+SHARED_PLATFORMS = {
+    "dev.to": r"/[^/]+",
+    "facebook.com": r"/[^/]+",
+    "github.com": r"/[^/]+",
+    "gitlab.com": r"/[^/]+",
+    "hackernoon.com": r"/u/[^/]+",
+    "hubpages.com": r"/@[^/]+",
+    "instagram.com": r"/[^/]+",
+    "linkedin.com": r"/(in|company)/[^/]+",
+    "medium.com": r"/[^/]+",
+    "note.com": r"/[^/]+",
+    "reddit.com": r"/(r|u|user)/[^/]+",
+    "sites.google.com": r"/(view|site|[^/]+\.[^/]+)/[^/]+",
+    "steemit.com": r"/@[^/]+",
+    "substack.com": r"/@[^/]+",
+    "tumblr.com": r"/[^/]+",
+    "vocal.media": r"/authors/[^/]+",
+    "write.as": r"/[^/]+",
+    "x.com": r"/[^/]+",
+}
+"""Hosts that many unrelated writers share, with the part of a path that names one of them."""
+
+
+def platform_scope(url: str) -> str:
+    """The writer's own path if the URL is on a shared platform, or else the empty string."""
+    parts = urlsplit(url)
+    pattern = SHARED_PLATFORMS.get((parts.hostname or "").removeprefix("www."))
+    writer = re.match(pattern, parts.path) if pattern else None
+    return writer[0] if writer else ""
+
+
+def site_key(url: str, scope: str = "") -> str:
+    """A site's one name: `example.com`, `127.0.0.1:8700` or `medium.com/@writer`.
+
+    `www.` and the scheme make no difference. A port and a scope do.
+    """
+    parts = urlsplit(url)
+    host = (parts.hostname or "").rstrip(".").removeprefix("www.")
+    name = f"[{host}]" if ":" in host else host
+    port = "" if parts.port in (None, 80, 443) else f":{parts.port}"
+    return name + port + scope.rstrip("/")
 
 
 @dataclass(frozen=True)
@@ -16,3 +60,7 @@ class Target:
     """Hand-picked URLs to score, in place of a sample."""
     row: int | None = None
     """The row of the list that it came from, counted from 1."""
+
+    @property
+    def site(self) -> str:
+        return site_key(self.url, self.scope)
