@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from sitelens.core.cli.dashboard import open_dashboard
 from sitelens.core.errors import SitelensError
 
 
@@ -17,5 +18,9 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, invoke_without_command=True)
-def main() -> None:
+@click.option("--port", type=click.IntRange(1, 65535), help="The dashboard's port (default: 8501).")
+@click.pass_context
+def main(ctx: click.Context, port: int | None) -> None:
     """Tell whether a website is mostly written by LLMs. With no command, open the dashboard."""
+    if ctx.invoked_subcommand is None:
+        open_dashboard(port)
