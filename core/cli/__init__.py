@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from sitelens.core.cli.dashboard import open_dashboard
+from sitelens.core.cli.targets import targets
 from sitelens.core.errors import SitelensError
 
 
@@ -24,3 +25,6 @@ def main(ctx: click.Context, port: int | None) -> None:
     """Tell whether a website is mostly written by LLMs. With no command, open the dashboard."""
     if ctx.invoked_subcommand is None:
         open_dashboard(port)
+
+
+main.add_command(targets)

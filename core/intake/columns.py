@@ -1,0 +1,179 @@
+"""Which row holds a table's column names, and which column holds the sites."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from enum import IntEnum
+from statistics import median_high
+
+from sitelens.core.errors import InputError
+from sitelens.core.intake.lines import is_address, read_entry
+from sitelens.core.intake.tables import SAMPLE_ROWS, Table
+from sitelens.core.records.sheet import Cell
+from sitelens.core.records.target import Target
+
+MAX_ADDRESSES_IN_TITLES = 2
+_LONE_NAME = re.compile(r"\"?[^\W\d][\w-]*( [\w-]+){0,2}\"?")
+
+
+class Likelihood(IntEnum):
+    """How strongly a column's name says that it holds the sites to scan."""
+
+    OTHER_END = 0
+    UNNAMED = 1
+    MENTIONED = 2
+    SITE = 3
+    """Below `ADDRESS`, because beside a "URL" a "Site" is often only a name."""
+    ADDRESS = 4
+    SOURCE = 5
+
+
+_NAMES = {
+    Likelihood.OTHER_END: r"target|destination|\bdest\b|\bto\b|\blinked\b|landing|redirect|anchor"
+    r"|\bziel|cible|destino|\bdoel|\bip\b|e-?mail|image|\bmy\b|\bour\b",
+    Likelihood.SOURCE: r"\bsource|\breferr|\bref\b|\bfrom\b|linking|backlink"
+    r"|\borig[ie]|\bquell|verweis",
+    Likelihood.ADDRESS: r"^(url|(root )?domain|domain name|host ?(name)?|web ?site|placement)s?$",
+    Likelihood.SITE: r"^sites?$",
+    Likelihood.MENTIONED: r"url|dom[aäií]i?n|host|site|placement|link|ad+ress|page|seite|blog",
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    label: str
+    """Its name or its number, after its sheet's name if several sheets hold addresses."""
+    table: Table = field(repr=False)
+    index: int
+    header: int | None
+    likelihood: Likelihood
+    sample: dict[int, Target] = field(repr=False)
+    """The addresses in some of its rows, by row."""
+
+
+class AmbiguousColumn(InputError):
+    def __init__(self, message: str, columns: list[Column]) -> None:
+        super().__init__(message)
+        self.columns = tuple(column.label for column in columns)
+
+
+def address_columns(tables: list[Table]) -> list[Column]:
+    samples = [(table, sample) for table in tables if (sample := _sample(table))]
+    columns = []
+    for table, sample in samples:
+        header = _header(table, sample)
+        names = [] if header is None else [" ".join(str(c).split()) for c in table.rows[header]]
+        for index in sorted(sample):
+            name = names[index] if index < len(names) else ""
+            label = (
+                name if names.count(name) == 1 and name else f"{name} column {index + 1}".strip()
+            )
+            if len(samples) > 1:
+                label = f"{table.name}: {label}"
+            found = {row: t for row, t in sample[index].items() if header is None or row > header}
+            if found:
+                columns.append(Column(label, table, index, header, likelihood(name), found))
+    return columns
+
+
+def named_column(columns: list[Column], wanted: str) -> Column:
+    """The column with this label, or else with this number, counted from 1."""
+    matches = [c for c in columns if c.label.casefold() == wanted.strip().casefold()]
+    matches = matches or [c for c in columns if str(c.index + 1) == wanted.strip()]
+    if not matches:
+        labels = ", ".join(repr(column.label) for column in columns[:10])
+        raise InputError(f"No column {wanted!r} holds addresses; these do: {labels}.")
+    return matches[0]
+
+
+def likeliest_column(columns: list[Column]) -> Column:
+    """The column to scan. Raises AmbiguousColumn where a guess could scan the wrong sites."""
+    most = max(len(column.sample) for column in columns)
+    # A stray address in a column of notes doesn't compete, unless the column's name speaks for it.
+    likely = [c for c in columns if 2 * len(c.sample) > most or c.likelihood > Likelihood.MENTIONED]
+    likely = [c for c in likely if not _bare_ips(c)] or likely
+    top = max(column.likelihood for column in likely)
+    likely = [column for column in likely if column.likelihood == top]
+    # A backlink export repeats its owner's site down the target column.
+    likely = [column for column in likely if not _one_site(column)] or likely
+    best = max(likely, key=lambda c: (len(c.sample), sum(len(t.url) for t in c.sample.values())))
+    if not all(_same_sites(best, column) for column in likely):
+        names = " or ".join(repr(column.label) for column in likely[:5])
+        raise AmbiguousColumn(f"Choose the column that holds the sites to scan: {names}.", columns)
+    if top is Likelihood.OTHER_END and (_one_site(best) or _has_source_name(best)):
+        raise AmbiguousColumn(
+            f"{best.label!r} looks like where links lead, not where they come from; "
+            "choose that column by name to scan it anyway.",
+            columns,
+        )
+    return best
+
+
+def likelihood(name: Cell) -> Likelihood:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", unicodedata.normalize("NFKC", str(name)))
+    words = spaced.casefold().strip(" #:*")
+    return next(
+        (level for level, pattern in _NAMES.items() if re.search(pattern, words)),
+        Likelihood.UNNAMED,
+    )
+
+
+def _sample(table: Table) -> dict[int, dict[int, Target]]:
+    """The addresses in the first rows and in rows spread over the rest, by column and row."""
+    filled = [number for number, row in enumerate(table.rows) if any(row)]
+    rest = filled[SAMPLE_ROWS :: len(filled) // SAMPLE_ROWS + 1]
+    sample: dict[int, dict[int, Target]] = {}
+    for number in filled[:SAMPLE_ROWS] + rest:
+        for index, cell in enumerate(table.rows[number]):
+            if isinstance(entry := read_entry(cell), Target):
+                sample.setdefault(index, {})[number] = entry
+    return sample
+
+
+def _header(table: Table, sample: dict[int, dict[int, Target]]) -> int | None:
+    """The row that best names the address columns, among titles, units and export details."""
+    data = list(max(sample.values(), key=len))
+    usual = median_high(_filled(table.rows[number]) for number in data)
+    full = [number for number in data if 2 * _filled(table.rows[number]) > usual]
+    # Export details above the names may hold an address of their own: "Report for,example.com".
+    last = full[min(len(full) - 1, MAX_ADDRESSES_IN_TITLES)]
+    ranked: list[tuple[bool, bool, int, int]] = []
+    for number, row in enumerate(table.rows[: min(last, SAMPLE_ROWS)]):
+        if 2 * _filled(row) <= usual or any(map(is_address, row)):
+            continue
+        levels = {likelihood(row[index]) for index in sample if index < len(row)}
+        named = bool(levels - {Likelihood.UNNAMED})
+        plainly_named = any(level > Likelihood.MENTIONED for level in levels)
+        if len(row) == 1:
+            fits = number < full[0] and named and bool(_LONE_NAME.fullmatch(str(row[0])))
+        elif number < full[0]:
+            fits = named or not any(str(cell).strip().isdigit() for cell in row)
+        else:
+            fits = plainly_named and not any(was_plain for _, was_plain, _, _ in ranked)
+        if fits:
+            ranked.append((named, plainly_named, _filled(row), -number))
+    return -max(ranked)[-1] if ranked else None
+
+
+def _filled(row: list[Cell]) -> int:
+    return sum(bool(str(cell).strip()) for cell in row)
+
+
+def _bare_ips(column: Column) -> bool:
+    return all(t.host[-1].isdigit() and not t.scheme_given for t in column.sample.values())
+
+
+def _one_site(column: Column) -> bool:
+    return len(column.sample) > 1 and len({t.site for t in column.sample.values()}) == 1
+
+
+def _has_source_name(column: Column) -> bool:
+    names = [] if column.header is None else column.table.rows[column.header]
+    return any(likelihood(name) is Likelihood.SOURCE for name in names)
+
+
+def _same_sites(one: Column, other: Column) -> bool:
+    """Whether two columns name the same sites, as a domain and a URL beside it do."""
+    rows = one.sample.keys() & other.sample.keys() if one.table is other.table else ()
+    hosts = [sorted((f".{c.sample[row].host}" for c in (one, other)), key=len) for row in rows]
+    return bool(rows) and sum(long.endswith(short) for short, long in hosts) >= 0.9 * len(rows)

@@ -1,0 +1,105 @@
+"""One address, as a person or a tool writes it, to a target."""
+
+import ipaddress
+import re
+import unicodedata
+
+import idna
+
+from sitelens.core.errors import InputError
+from sitelens.core.records.target import SHARED_PLATFORMS, Target, platform_scope
+
+MAX_ADDRESS_LENGTH = 4096
+MAX_HOST_LENGTH = 253
+
+_DEFANGED = [
+    (re.compile(r" ?[\[({](\.|dot)[\])}] ?", re.I), "."),
+    (re.compile(r"\[(://|:)\]"), r"\1"),
+    (re.compile(r"\bh(?:xx|\[tt\])p(s?)(?=:)", re.I), r"http\1"),
+]
+_ADDRESS = re.compile(
+    r"""(?:(?P<scheme>[a-z][a-z0-9+-]*)://
+        |//
+        |(?:sc-domain|domain|site):  # Search Console, Google's disavow files, search boxes
+        )?
+        (?:\*?\.)?
+        (?P<host>\[[0-9a-f:.]+\]|[^\s/?#:\[\]\\]+)
+        (?::(?P<port>[0-9]{1,9}))?
+        (?P<path>[/?][^#\x00-\x1f]*)?
+        (?:\#.*)?""",
+    re.I | re.X,
+)
+_LABELS = re.compile(r"(?:[a-z0-9_][a-z0-9_-]{0,62}\.)*(?:[a-z]{2,63}|xn--[a-z0-9-]{1,59})")
+# Endings that are no top-level domain, so that a column of file names isn't taken for sites.
+_FILE_NAME = re.compile(
+    r"\.(aspx?|csv|docx?|exe|gif|html?|jpe?g|js|json|pdf|php|png|txt|xlsx?|xml)$"
+)
+_WRAPPING = " \t\r\n\x00\"'`<>“”‘’«»\xa0\u200b\u200e\u200f\u2060\u3000\ufeff"
+
+
+class NotAnAddress(InputError):
+    def __init__(self, text: str, reason: str = "not a domain or URL") -> None:
+        shown = text if len(text) <= 60 else text[:59] + "…"
+        super().__init__(f"Can't scan {shown!r}: it is {reason}.")
+        self.reason = reason
+
+
+def refang(text: str) -> str:
+    """Undo the ways that security reports make an address unclickable."""
+    for pattern, plain in _DEFANGED:
+        text = pattern.sub(plain, text)
+    return text
+
+
+def parse_target(text: str, *, row: int | None = None) -> Target:
+    """Read a domain, a URL or an IP address, with or without a port."""
+    address = text.strip(_WRAPPING)
+    if not address:
+        raise InputError("Give a domain or URL, such as example.com.")
+    if len(address) > MAX_ADDRESS_LENGTH:
+        raise NotAnAddress(text, f"over {MAX_ADDRESS_LENGTH:,} characters long")
+    if not address.isascii():
+        address = _plain_punctuation(address)
+    if "[" in address or "(" in address or "{" in address or address[1:3].lower() == "xx":
+        address = refang(address)
+    parts = _ADDRESS.fullmatch(address)
+    if not parts:
+        if re.search(r"//[^/]*@", address):
+            raise NotAnAddress(address.rpartition("@")[2], "an address with a password in it")
+        raise NotAnAddress(text)
+    scheme, port = (parts["scheme"] or "").lower(), parts["port"]
+    if scheme not in ("", "http", "https"):
+        raise NotAnAddress(text, "not an http or https address")
+    if "@" in parts["host"]:
+        raise NotAnAddress(text, "an email address or a login")
+    if port and not 0 < int(port) < 65536:
+        raise NotAnAddress(text, "on a port that doesn't exist")
+    host = _ascii_host(parts["host"])
+    # One word is a host only where a scheme or a port says so: http://localhost.
+    if not host or not (scheme or port or "." in host or ":" in host):
+        raise NotAnAddress(text)
+    if not scheme and _FILE_NAME.search(host):
+        raise NotAnAddress(text, "a file name")
+    path = (parts["path"] or "").replace(" ", "%20").removeprefix("/")
+    url = f"{scheme or 'https'}://{host}{f':{int(port)}' if port else ''}/{path}"
+    scope = platform_scope(url) if host.removeprefix("www.") in SHARED_PLATFORMS else ""
+    return Target(host.strip("[]"), url, scheme_given=bool(scheme), scope=scope, row=row)
+
+
+def _plain_punctuation(address: str) -> str:
+    """Narrow an address typed in full width. In any other, the path must stay as it is."""
+    return address if "/" in address else unicodedata.normalize("NFKC", address)
+
+
+def _ascii_host(name: str) -> str | None:
+    try:
+        if name.startswith("["):
+            return f"[{ipaddress.IPv6Address(name[1:-1])}]"
+        if not name.isascii():
+            name = idna.encode(name, uts46=True).decode()
+        host = name.lower().removesuffix(".")
+        if len(host) <= MAX_HOST_LENGTH and _LABELS.fullmatch(host):
+            return host
+        return str(ipaddress.IPv4Address(host))
+    except ValueError:
+        return None
