@@ -1,5 +1,11 @@
 """Errors whose message is one sentence for the user."""
 
+import errno
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 
 class SitelensError(Exception):
     """Something the user can put right. The message says what, and is shown as it is."""
@@ -11,3 +17,28 @@ class InputError(SitelensError):
 
 class ModelError(SitelensError):
     """A language model or classifier can't be fetched, loaded or run."""
+
+
+class StorageError(SitelensError):
+    """The data folder can't be read or written."""
+
+
+class WorkerError(SitelensError):
+    """The worker process stopped before its work was done."""
+
+
+@contextmanager
+def storage_errors(folder: Path) -> Iterator[None]:
+    """Turn a full disk, or any other failure to use files in the folder, into one sentence."""
+    try:
+        yield
+    except (OSError, sqlite3.DatabaseError) as error:
+        if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
+            raise
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or (
+            getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+        ):
+            problem = f"The disk that holds {folder} is full; free some space"
+        else:
+            problem = f"Sitelens can't use {folder} ({error}); check its free space and permissions"
+        raise StorageError(f"{problem}, then run `sitelens resume`.") from error

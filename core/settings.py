@@ -1,38 +1,151 @@
-"""Every setting, with its default."""
+"""Every setting: its default, its limits and its line of help.
 
+A value comes from the default, then the saved file, then a `SITELENS_*` variable, then an option.
+"""
+
+import json
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from datetime import date
+from functools import cache
+from ipaddress import ip_network
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
+
+from sitelens.core.errors import InputError, storage_errors
+from sitelens.core.records.verdict import MIN_PAGES
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 
 def home() -> Path:
     """The folder that holds the store, caches and the user's own classifiers."""
-    return Path(os.environ.get("SITELENS_HOME") or user_data_path("sitelens"))
+    return Path(os.environ.get("SITELENS_HOME") or user_data_path("sitelens")).expanduser()
+
+
+def _setting(default: Any, help: str, **limits: float) -> Any:
+    """A field. The limits are pydantic's: `ge`, `gt` and `le`."""
+    return field(default=default, metadata={"description": help, **limits})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     # Sampling
-    pages: int = 20
-    seed: int = 0
-    strict: bool = False
+    pages: int = _setting(20, "Prose pages to score on each site.", ge=MIN_PAGES, le=500)
+    seed: int = _setting(0, "Chooses the sample. The same seed picks the same pages.", ge=0)
+    strict: bool = _setting(False, "Also drop pages that are mostly code, lists or short blocks.")
+    reuse_days: float = _setting(30.0, "Reuse a result up to this many days old.", ge=0, le=3650)
 
     # Crawling
-    delay: float = 0.5
-    allow_private: tuple[str, ...] = ()
-    source: str = "live"
-    before: str = ""  # An ISO date. Only captures from before that day are read from an archive.
-    proxy: str = ""
-    browser: str = "auto"  # Or "off", or the path of a Chromium.
-    request_seconds: float = 30.0
-    site_seconds: float = 900.0
-    wayback_url: str = "https://web.archive.org"
-    commoncrawl_index_url: str = "https://index.commoncrawl.org"
-    commoncrawl_data_url: str = "https://data.commoncrawl.org"
+    delay: float = _setting(0.5, "Seconds between requests to one host.", ge=0, le=600)
+    allow_private: tuple[str, ...] = _setting((), "A private network that may be scanned (CIDR).")
+    source: Literal["live", "wayback", "commoncrawl"] = _setting("live", "Where pages come from.")
+    before: str = _setting("", "Read only an archive's captures from before this day (YYYY-MM-DD).")
+    proxy: str = _setting("", "The address of an HTTP proxy to crawl through.")
+    browser: str = _setting("auto", "For pages built by scripts: auto, off or a Chromium's path.")
+    request_seconds: float = _setting(30.0, "The time limit for one request.", gt=0, le=3600)
+    site_seconds: float = _setting(900.0, "The time limit for one site's crawl.", gt=0, le=86400)
+    wayback_url: str = _setting("https://web.archive.org", "The Wayback Machine's address.")
+    commoncrawl_index_url: str = _setting("https://index.commoncrawl.org", "Common Crawl's index.")
+    commoncrawl_data_url: str = _setting("https://data.commoncrawl.org", "Common Crawl's pages.")
 
     # Scoring
-    profile: str = "auto"
-    device: str = "auto"
-    precision: str = "auto"
+    profile: Literal["auto", "small", "falcon"] = _setting("auto", "The models to score with.")
+    device: str = _setting("auto", "Where the models run: auto, cpu, cuda, cuda:N or mps.")
+    precision: str = _setting("auto", "The number format that the models compute in.")
+
+    def __post_init__(self) -> None:
+        for network in self.allow_private:
+            try:
+                ip_network(network, strict=False)
+            except ValueError:
+                raise _invalid("allow_private", network, "use a CIDR such as 10.0.0.0/8") from None
+        if self.before:
+            try:
+                object.__setattr__(self, "before", date.fromisoformat(self.before).isoformat())
+            except ValueError:
+                raise _invalid("before", self.before, "use a day such as 2022-11-30") from None
+            if self.source == "live":
+                raise _invalid("before", self.before, "it needs the source wayback or commoncrawl")
+        urls = ["wayback_url", "commoncrawl_index_url", "commoncrawl_data_url"]
+        for name in [*urls, "proxy"] if self.proxy else urls:
+            if not _is_http_url(getattr(self, name)):
+                raise InputError(f"The setting {name} must be an http:// or https:// address.")
+
+
+def load(**options: Any) -> Settings:
+    """The settings in force. An option that is None is one that wasn't given."""
+    return _validate(saved() | _from_environment() | _given(options))
+
+
+def saved() -> dict[str, Any]:
+    """The user's own defaults, by name."""
+    try:
+        return dict(json.loads(_file().read_bytes()))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, TypeError, ValueError):
+        raise InputError(f"{_file()} can't be read as JSON; mend it or delete it.") from None
+
+
+def save(**changes: Any) -> None:
+    """Change the user's own defaults. None puts a setting back to Sitelens's default."""
+    values = _given(saved() | changes)
+    valid = _validate(values)
+    with storage_errors(home()):
+        home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft = _file().with_suffix(f".{os.getpid()}")
+        draft.write_text(json.dumps({name: getattr(valid, name) for name in values}, indent=2))
+        draft.replace(_file())
+
+
+def _file() -> Path:
+    return home() / "settings.json"
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _from_environment() -> dict[str, str]:
+    values = {f.name: os.environ.get(f"SITELENS_{f.name.upper()}") for f in fields(Settings)}
+    return {name: value for name, value in values.items() if value}
+
+
+def _validate(values: dict[str, Any]) -> Settings:
+    from pydantic import ValidationError
+
+    if unknown := values.keys() - {f.name for f in fields(Settings)}:
+        raise InputError(f"There is no setting called {min(unknown)}.")
+    if isinstance(networks := values.get("allow_private"), str):
+        values = values | {"allow_private": networks.replace(",", " ").split()}
+    try:
+        return _adapter().validate_python(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        advice = first["msg"].replace("Input", "it", 1)
+        raise _invalid(str(first["loc"][0]), first["input"], advice) from None
+
+
+@cache
+def _adapter() -> "TypeAdapter[Settings]":
+    from pydantic import TypeAdapter  # Too slow to import for `sitelens --help`.
+
+    return TypeAdapter(Settings)
+
+
+def _invalid(name: str, value: object, advice: str) -> InputError:
+    return InputError(f"The setting {name} can't be {value!r}: {advice}.")
+
+
+def _is_http_url(text: str) -> bool:
+    try:
+        parts = urlsplit(text)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

@@ -1,0 +1,1 @@
+"""Jobs, scans, pages and reviews, in one SQLite file that any number of processes share."""

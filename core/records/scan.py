@@ -1,0 +1,192 @@
+"""Scans, the jobs that they belong to, and what analysts add to them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sitelens.core.records.fetch import CrawlSummary
+from sitelens.core.records.page import Page
+from sitelens.core.records.rejection import Rejection
+from sitelens.core.records.target import Target
+from sitelens.core.records.verdict import Judgement, ScoredPage, Verdict
+from sitelens.core.settings import Settings
+
+
+class State(StrEnum):
+    """Of a job. A scan is only ever queued, running or done."""
+
+    QUEUED = "queued"
+    RUNNING = "running"
+    PAUSED = "paused"
+    INTERRUPTED = "interrupted"
+    """The worker stopped, and `Job.error` says why. Resuming carries on from the last page."""
+    CANCELLED = "cancelled"
+    DONE = "done"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Visit:
+    """One sampled address and what became of it."""
+
+    position: int
+    """Its place in the seeded order, from 0."""
+    url: str
+    fetched_at: datetime | None = None
+    """None if its address ruled it out, so that it was never asked for."""
+    sha256: str | None = None
+    """Of the HTML, if any came."""
+    rendered: bool = False
+    page: Page | None = None
+    rejection: Rejection | None = None
+    text: str = ""
+    """What was scored: the page's prose without what the site repeats."""
+    scores: dict[str, float] | None = None
+    left_out: bool = False
+    """By an analyst. The stored verdict still counts it."""
+
+    @property
+    def scored_page(self) -> ScoredPage | None:
+        if self.scores is None or self.page is None:
+            return None
+        return ScoredPage(self.page.url, self.scores, self.page.date, self.text)
+
+
+@dataclass(frozen=True)
+class Funnel:
+    found: int
+    """Addresses seen in sitemaps, links or archives."""
+    visited: int
+    """Of those, the ones that were asked for."""
+    read: int
+    """Of those, the ones that answered with HTML."""
+    passed: int
+    """Of those, the ones that passed the filters."""
+    scored: int
+    dropped: dict[str, int]
+    """Sampled addresses by the reason they were dropped for, commonest first."""
+
+    @classmethod
+    def of(cls, visits: Sequence[Visit], crawl: CrawlSummary | None) -> "Funnel":
+        return cls(
+            found=max(crawl.urls_found if crawl else 0, len(visits)),
+            visited=sum(v.fetched_at is not None for v in visits),
+            read=sum(v.sha256 is not None for v in visits),
+            passed=sum(v.rejection is None for v in visits),
+            scored=sum(v.scores is not None for v in visits),
+            dropped=dict(Counter(v.rejection.reason for v in visits if v.rejection).most_common()),
+        )
+
+
+@dataclass(frozen=True)
+class Review:
+    """An analyst's word on a site. It belongs to the site, so it outlives any one scan."""
+
+    verdict: Verdict | None
+    """The analyst's own verdict, or None for a note alone."""
+    note: str
+    machine_verdict: Verdict | None
+    """The verdict that the analyst was looking at."""
+    at: datetime
+
+    @property
+    def action(self) -> str:
+        if self.verdict is None:
+            return "noted"
+        return "confirmed" if self.verdict == self.machine_verdict else "overturned"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """A scan in brief: one row of a table."""
+
+    scan_id: int
+    site: str
+    """The site that the verdict belongs to. After a move it differs from `target.site`."""
+    target: Target
+    state: State
+    verdict: Verdict | None
+    """None until the scan is done."""
+    reason: str
+    margin: float | None
+    decided_by: str | None
+    llm_share: float | None
+    pages_visited: int
+    pages_scored: int
+    deciles: dict[str, list[float]]
+    """By detector."""
+    finished_at: datetime | None
+    reused: bool
+    """The job took this result from an earlier one."""
+    previous_verdict: Verdict | None
+    """Of the scan of the same site that finished before this one."""
+    review: Review | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scan(Result):
+    """A scan with all its evidence. While it runs, this is what there is so far."""
+
+    job_id: int
+    settings: Settings
+    started_at: datetime | None
+    pages: tuple[Visit, ...]
+    judgement: Judgement | None
+    crawl: CrawlSummary | None
+    models: dict[str, str]
+    """The revision of each model, by name."""
+    scorer: str
+    """The device, profiles and precision."""
+
+    @property
+    def funnel(self) -> Funnel:
+        return Funnel.of(self.pages, self.crawl)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    id: int
+    name: str
+    state: State
+    error: str
+    """Why it is interrupted, in a sentence."""
+    settings: Settings
+    created_at: datetime
+    total: int
+    done: int
+    verdicts: dict[Verdict, int]
+    progress: float
+    """From 0 to 1, counting the scored pages of unfinished sites too."""
+    seconds_left: float | None
+
+    @property
+    def active(self) -> bool:
+        return self.state in (State.QUEUED, State.RUNNING)
+
+
+@dataclass(frozen=True)
+class JobSource:
+    """Where a job's targets came from. The store keeps it and doesn't look inside."""
+
+    details: dict[str, Any] = field(default_factory=dict)
+    """Anything that JSON can hold: a file's name and column, or a survey's queries and ranks."""
+    file: bytes | None = None
+
+
+@dataclass(frozen=True)
+class SharedId:
+    kind: str
+    """`adsense`, `analytics` or `affiliate`."""
+    value: str
+    others: tuple[Result, ...]
+    """The latest scan of each other site that has it."""
+
+
+@dataclass(frozen=True)
+class TextCheck:
+    text: str
+    tokens: int
+    scores: dict[str, float] | None
+    """None if the text can't be scored."""

@@ -1,0 +1,59 @@
+"""Texts that wait for the worker to score them. Each is deleted once its answer is taken."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from sitelens.core.errors import ModelError
+from sitelens.core.records.scan import TextCheck
+from sitelens.core.settings import Settings
+from sitelens.core.store.database import dump, parse, reading, writing
+
+
+@contextmanager
+def queued(texts: Sequence[str], settings: Settings) -> Iterator[tuple[int, int]]:
+    """Queue the texts for the length of the block, and give their first and last IDs."""
+    with writing() as db:
+        db.executemany(
+            "INSERT INTO checks (settings, text) VALUES (?, ?)",
+            [(dump(settings), text) for text in texts],
+        )
+        last = db.execute("SELECT max(id) FROM checks").fetchone()[0]
+    ids = (last - len(texts) + 1, last)
+    try:
+        yield ids
+    finally:
+        with writing() as db:
+            db.execute("PRAGMA secure_delete = ON")
+            db.execute("DELETE FROM checks WHERE id BETWEEN ? AND ?", ids)
+
+
+def answers(ids: tuple[int, int]) -> list[TextCheck] | None:
+    """All the answers, or None while any is missing."""
+    with reading() as db:
+        rows = db.execute(
+            "SELECT answer, error FROM checks WHERE id BETWEEN ? AND ? ORDER BY id", ids
+        ).fetchall()
+    if error := next((row["error"] for row in rows if row["error"]), None):
+        raise ModelError(error)
+    if all(row["answer"] for row in rows):
+        return [parse(TextCheck, row["answer"]) for row in rows]
+    return None
+
+
+def waiting(limit: int) -> list[tuple[int, str, Settings]]:
+    with reading() as db:
+        rows = db.execute(
+            "SELECT * FROM checks WHERE answer IS NULL AND error IS NULL ORDER BY id LIMIT ?",
+            (limit,),
+        )
+        return [(row["id"], row["text"], parse(Settings, row["settings"])) for row in rows]
+
+
+def answer(check_id: int, check: TextCheck) -> None:
+    with writing() as db:
+        db.execute("UPDATE checks SET answer = ? WHERE id = ?", (dump(check), check_id))
+
+
+def fail(check_id: int, error: str) -> None:
+    with writing() as db:
+        db.execute("UPDATE checks SET error = ? WHERE id = ?", (error, check_id))

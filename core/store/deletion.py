@@ -1,0 +1,74 @@
+"""Removing scans and jobs with their pages, and giving the space back."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from sitelens.core.settings import home
+from sitelens.core.store import jobs
+from sitelens.core.store.database import connected, reading, writing
+from sitelens.core.store.scans import scan_row
+
+SCANS_AT_ONCE = 50  # The worker can write between transactions, and the log stays small.
+Forget = Callable[[list[str]], None]
+"""Takes the scored texts that no stored page has any more."""
+
+
+def delete_scan(scan_id: int, forget: Forget) -> None:
+    with reading() as db:
+        scan_row(db, scan_id)
+    _delete_scans([scan_id], forget)
+    _shrink()
+
+
+def delete_job(job_id: int, forget: Forget) -> None:
+    """Delete a job. A scan that another job reused passes to that job."""
+    jobs.cancel(job_id)
+    with writing() as db:
+        heir = "SELECT min(job_id) FROM entries WHERE scan_id = scans.id AND job_id != :job"
+        db.execute(
+            f"UPDATE scans SET job_id = ({heir}) WHERE job_id = :job AND ({heir}) IS NOT NULL",
+            {"job": job_id},
+        )
+        ids = [row["id"] for row in db.execute("SELECT id FROM scans WHERE job_id = ?", (job_id,))]
+    for start in range(0, len(ids), SCANS_AT_ONCE):
+        _delete_scans(ids[start : start + SCANS_AT_ONCE], forget)
+    with writing() as db:
+        db.execute("PRAGMA secure_delete = ON")
+        db.execute("DELETE FROM jobs WHERE id = ?", (job_id,))
+    _shrink()
+
+
+def disk_use() -> int:
+    """Bytes in the data folder: the store and the cache of scores, but not the models."""
+    total = 0
+    for path in home().rglob("*"):
+        with suppress(FileNotFoundError):  # The write-ahead log comes and goes.
+            total += path.stat().st_size if path.is_file() else 0
+    return total
+
+
+def _delete_scans(ids: Sequence[int], forget: Forget) -> None:
+    among = f"IN ({', '.join('?' * len(ids))})"
+    with writing() as db:
+        db.execute("PRAGMA secure_delete = ON")
+        texts = db.execute(
+            f"SELECT DISTINCT text_sha256, text FROM pages WHERE scan_id {among} AND text NOT NULL",
+            ids,
+        ).fetchall()
+        owners = db.execute(f"SELECT DISTINCT job_id FROM scans WHERE id {among}", ids).fetchall()
+        db.execute(f"DELETE FROM scans WHERE id {among}", ids)
+        for (job_id,) in owners:
+            jobs.settle(db, job_id)
+        unused = [
+            zlib.decompress(text).decode()
+            for digest, text in texts
+            if not db.execute("SELECT 1 FROM pages WHERE text_sha256 = ?", (digest,)).fetchone()
+        ]
+    if unused:
+        forget(unused)
+
+
+def _shrink() -> None:
+    with connected() as db:
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")

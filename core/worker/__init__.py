@@ -1,0 +1,1 @@
+"""The one background process that owns the models and runs every job."""
