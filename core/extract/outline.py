@@ -1,0 +1,203 @@
+"""One walk over a parsed page, which leaves its text as blocks and its layout as boxes.
+
+Everything later reads the outline, so a block's text never depends on the theme around it.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from lxml.html import HtmlElement
+
+from sitelens.core.extract.parse import MAX_DEPTH, Unreadable
+
+Kind = Literal["paragraph", "heading", "item", "quote", "cell", "data", "code", "caption"]
+
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(["h1", "h2", "h3", "h4", "h5", "h6", "dt", "summary", "legend"], "heading"),
+    "li": "item",
+    "blockquote": "quote",
+    "td": "cell",
+    "th": "data",
+    "pre": "code",
+    "xmp": "code",
+    "figcaption": "caption",
+    "caption": "caption",
+    "figure": "caption",
+}
+_FINAL_KINDS = {"heading", "data", "code", "caption"}
+_BOX_TAGS = {
+    *_KINDS,
+    *"""address article aside body center dd details dialog div dl fieldset footer form header
+    hgroup hr main menu nav ol p section table tr ul""".split(),
+}
+_UNSEEN_TAGS = {
+    *"""audio canvas datalist head iframe map noscript object rp rt script select style svg
+    template textarea title video annotation""".split()
+}
+_HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_HIDDEN_CLASS = re.compile(r"sr-only|screen-reader|visually-?hidden|headerlink|sidenote", re.I)
+_NOTE_MARK = re.compile(r"\s*\[\w{1,3}\]\s*")
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff\ufffe\uffff]")
+_LONGEST_HEADING = 160
+
+
+@dataclass(slots=True, eq=False)
+class Box:
+    """A block-level element. It holds `blocks[start:end]`."""
+
+    element: HtmlElement
+    tag: str
+    names: str
+    """Its class, id and role."""
+    parent: "Box | None"
+    kind: Kind
+    hidden: bool
+    start: int
+    end: int = 0
+
+    def lineage(self) -> Iterator["Box"]:
+        box: Box | None = self
+        while box:
+            yield box
+            box = box.parent
+
+
+@dataclass(slots=True, eq=False)
+class Block:
+    """One line of text, with its whitespace collapsed."""
+
+    text: str
+    kind: Kind
+    linked: int
+    """How many of its characters are in links."""
+    box: Box
+
+    @property
+    def unlinked(self) -> int:
+        return len(self.text) - self.linked
+
+
+@dataclass
+class Outline:
+    blocks: list[Block] = field(default_factory=list)
+    boxes: list[Box] = field(default_factory=list)
+    """In document order, so the first is the root."""
+
+
+def outline(root: HtmlElement) -> Outline:
+    walk = _Walk(root)
+    walk.enter(root, 0, 0)
+    walk.close_box()
+    return walk.outline
+
+
+_LINK, _BOLD, _ITALIC, _CODE = 1, 2, 4, 8
+_STYLES = {"b": _BOLD, "strong": _BOLD, "i": _ITALIC, "em": _ITALIC, "code": _CODE, "button": _LINK}
+_ALL_STYLES = _LINK | _BOLD | _ITALIC | _CODE
+
+
+class _Walk:
+    def __init__(self, root: HtmlElement) -> None:
+        self.box = Box(root, "html", "", None, "paragraph", False, 0)
+        self.outline = Outline(boxes=[self.box])
+        self.parts: list[str] = []
+        self.linked = 0
+        self.shared_style = _ALL_STYLES
+        self.after_break = self.after_image = self.under_image = False
+
+    def enter(self, element: HtmlElement, style: int, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise Unreadable("too_deep", f"elements are nested over {MAX_DEPTH} deep")
+        if text := element.text:
+            self.write(text, style)
+        for child in element:
+            tag = child.tag
+            if tag in _BOX_TAGS:
+                self.open_box(child, tag)
+                self.enter(child, style, depth + 1)
+                self.close_box()
+            elif tag == "br":
+                self.after_break = True
+            elif tag == "img":
+                self.after_image = True
+            elif tag not in _UNSEEN_TAGS and not _is_aside_from_sentence(child, tag):
+                is_link = tag == "a" and child.get("href") is not None
+                self.enter(child, style | (_LINK if is_link else _STYLES.get(tag, 0)), depth + 1)
+            if text := child.tail:
+                self.write(text, style)
+
+    def open_box(self, element: HtmlElement, tag: str) -> None:
+        self.flush()
+        parent, get = self.box, element.get
+        kind = parent.kind
+        if kind not in _FINAL_KINDS and not (tag == "li" and kind != "paragraph"):
+            kind = _KINDS.get(tag, kind)
+        if tag == "table" and _has_header_cells(element):
+            kind = "data"
+        names = f"{get('class', '')} {get('id', '')} {get('role', '')}".strip()
+        start = len(self.outline.blocks)
+        self.box = Box(element, tag, names, parent, kind, _is_hidden(element), start)
+        self.outline.boxes.append(self.box)
+
+    def close_box(self) -> None:
+        self.flush()
+        self.box.end = len(self.outline.blocks)
+        self.box = self.box.parent or self.box
+
+    def write(self, text: str, style: int) -> None:
+        if words := text.strip():
+            # A <br> before a small letter only wraps a sentence.
+            if self.after_break and words[0].islower():
+                self.parts.append(" ")
+            elif self.after_break:
+                self.flush()
+            if self.shared_style == _ALL_STYLES:
+                self.under_image = self.after_image
+            self.after_break = self.after_image = False
+            self.shared_style &= style
+            if style & _LINK:
+                self.linked += len(" ".join(words.split())) + 1
+        elif not self.parts:
+            return
+        self.parts.append(text)
+
+    def flush(self) -> None:
+        if not self.parts:
+            return
+        if text := " ".join(_INVISIBLE.sub("", "".join(self.parts)).split()):
+            block = Block(text, self.kind_of(text), min(self.linked, len(text)), self.box)
+            self.outline.blocks.append(block)
+        self.parts, self.linked, self.shared_style = [], 0, _ALL_STYLES
+
+    def kind_of(self, text: str) -> Kind:
+        """Authors fake headings with bold and captions with italics."""
+        if self.box.kind in _FINAL_KINDS:
+            return self.box.kind
+        if self.shared_style & _CODE:
+            return "code"
+        if self.shared_style & _BOLD and len(text) <= _LONGEST_HEADING:
+            return "heading"
+        if self.shared_style & _ITALIC and self.under_image:
+            return "caption"
+        return self.box.kind
+
+
+def _is_hidden(element: HtmlElement) -> bool:
+    style = element.get("style")
+    return element.get("hidden") is not None or bool(style and _HIDDEN_STYLE.search(style))
+
+
+def _is_aside_from_sentence(element: HtmlElement, tag: str) -> bool:
+    """Footnote marks, and words meant only for screen readers."""
+    if tag == "sup":
+        return element.find("a") is not None or bool(_NOTE_MARK.fullmatch(element.text or ""))
+    if tag == "a" and len(element) == 1 and element[0].tag == "sup" and not element.text:
+        return True
+    names = element.get("class")
+    return bool(names and _HIDDEN_CLASS.search(names)) or (tag == "span" and _is_hidden(element))
+
+
+def _has_header_cells(table: HtmlElement) -> bool:
+    return any(table.find(path) is not None for path in ("thead", "tr/th", "tbody/tr/th"))

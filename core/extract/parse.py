@@ -1,0 +1,36 @@
+"""Bytes to a tree, within limits."""
+
+from lxml import etree
+from lxml.html import HtmlElement, HTMLParser
+from w3lib.encoding import html_to_unicode
+
+from sitelens.core.records.rejection import Rejection
+
+MAX_BYTES = 10_000_000
+MAX_ELEMENTS = 100_000
+MAX_DEPTH = 512  # where browsers stop nesting
+
+
+class Unreadable(Exception):
+    """The page is empty or past a limit."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(reason, detail)
+        self.rejection = Rejection(reason, detail)
+
+
+def decode(body: bytes, content_type: str) -> str:
+    if len(body) > MAX_BYTES:
+        raise Unreadable("too_large", f"{len(body):,} bytes, the limit is {MAX_BYTES:,}")
+    return html_to_unicode(content_type, body)[1]
+
+
+def parse(html: str) -> HtmlElement:
+    # Without huge_tree, libxml2 silently drops whatever follows a depth of 256.
+    parser = HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    root = etree.fromstring(html.encode(), parser)
+    if root is None:
+        raise Unreadable("empty", "the page has no content")
+    if (count := int(root.xpath("count(//*)"))) > MAX_ELEMENTS:
+        raise Unreadable("too_large", f"{count:,} elements, the limit is {MAX_ELEMENTS:,}")
+    return root

@@ -1,0 +1,55 @@
+"""The author's own running text, out of a page's main blocks."""
+
+import re
+from collections.abc import Sequence
+
+from sitelens.core.extract.outline import Block
+
+_CREDIT = re.compile(
+    r"""\W*(?:
+      (?:By|BY)\ (?:[A-Z][\w.'’-]*,?\ ?|and\ ){2,}(?:$|[|·•—–(]|on\ |in\ |\d)
+    | (?i:(?:written|posted|published|updated|last\ updated|reviewed|edited|filed)
+          (?:\ by\b|:|\ (?:on|in|under|at|\w+\.?\ \d+)\b.{0,70}$))
+    | (?i:(?:this\ (?:article|post|story)\ (?:was\ )?)?(?:originally|first)\ (?:published|appeared|posted))
+    | (?i:(?:photo|image|picture|illustration)s?(?:\ (?:by|credits?|courtesy|via|source)\b|:))
+    | (?i:(?:sources?|credits?|authors?|tags|related|read\ (?:more|also|next)|see\ also)\s*:)
+    | (?i:fig(?:ure|\.)\ ?\d+\s*[:.–—-])
+    | (?i:the\ post\ .*\ appeared\ first\ on)
+    | (?:©|Copyright\ (?:©|\(c\)|\d{4}))
+    )""",
+    re.X,
+)
+_LONGEST_CREDIT = 250
+_COOKIE_NOTICE = re.compile(
+    r"\b(?:we|this (?:web)?site|our (?:web)?site)(?: and our partners| also)? uses? cookies", re.I
+)
+_LONGEST_NOTICE = 600
+# Markdown and template code that a site failed to render.
+_RAW_MARKUP = re.compile(r"#{1,6} |\{[{%]|```|\|.*\||!\[")
+
+
+def authored_lines(blocks: Sequence[Block], title: str) -> list[str]:
+    """Leave out headings, code, tables, captions, credits, links to elsewhere and quotations."""
+    kept = [block for block in blocks if _is_running_text(block) and block.text != title]
+    total = sum(len(block.text) for block in kept)
+    kinds = {"paragraph", "item"}
+    for kind in ("quote", "cell"):
+        # Old pages lay out a whole article with a table, or indent it with <blockquote>.
+        if sum(len(block.text) for block in kept if block.kind == kind) > 0.7 * total:
+            kinds.add(kind)
+    return [block.text for block in kept if block.kind in kinds]
+
+
+def is_cookie_notice(text: str) -> bool:
+    return len(text) < _LONGEST_NOTICE and "ookies" in text and bool(_COOKIE_NOTICE.search(text))
+
+
+def _is_running_text(block: Block) -> bool:
+    text = block.text
+    return (
+        block.kind in ("paragraph", "item", "quote", "cell")
+        and block.linked <= 0.7 * len(text)
+        and not (len(text) < _LONGEST_CREDIT and _CREDIT.match(text))
+        and not _RAW_MARKUP.match(text)
+        and not is_cookie_notice(text)
+    )
