@@ -1,0 +1,95 @@
+"""A site read from a web archive. The site itself is never contacted."""
+
+from sitelens.core.crawl.browser import no_browser
+from sitelens.core.crawl.captures import MAX_CAPTURES, Capture, is_public_name
+from sitelens.core.crawl.client import Client
+from sitelens.core.crawl.commoncrawl import CommonCrawl
+from sitelens.core.crawl.failure import FetchError
+from sitelens.core.crawl.frontier import Skip
+from sitelens.core.crawl.outcomes import require_page
+from sitelens.core.crawl.reply import Reply
+from sitelens.core.crawl.site import Site
+from sitelens.core.crawl.urls import host_of, page_key
+from sitelens.core.crawl.walls import is_parked
+from sitelens.core.crawl.wayback import Wayback
+from sitelens.core.records.fetch import Fetched, SiteUnavailable, Source
+from sitelens.core.records.rejection import Rejection
+from sitelens.core.records.target import Target
+from sitelens.core.records.verdict import Verdict
+
+
+async def open_archived(client: Client, target: Target, url: str, skip: Skip) -> Site:
+    if not await is_public_name(client.guard, host_of(url)):
+        raise SiteUnavailable(
+            Verdict.UNREACHABLE,
+            f"{host_of(url)} isn't a public host name, so no archive was asked about it. "
+            "Scan it with --source live.",
+        )
+    site = ArchivedSite(client, target, url, skip)
+    if not target.pages:
+        await site.read_index()
+    return site
+
+
+class ArchivedSite(Site):
+    def __init__(self, client: Client, target: Target, url: str, skip: Skip) -> None:
+        super().__init__(client, url, target.scope, target.pages, skip)
+        wayback = client.settings.source == Source.WAYBACK
+        self._archive = Wayback(client) if wayback else CommonCrawl(client)
+        self._captures: dict[str, Capture] = {}
+
+    async def read_index(self) -> None:
+        try:
+            found = await self._archive.captures(self._url, self._scope)
+        except FetchError as error:
+            raise self._outcome(error) from error
+        # Of several captures of one page, the newest is kept.
+        found.sort(key=lambda each: each.timestamp)
+        self._captures = {page_key(c.url): c for c in found if self._frontier.holds(c.url)}
+        if not self._captures:
+            raise self._outcome(FetchError("not_archived", "it holds no page from those dates"))
+        await self._frontier.add_list([each.url for each in self._captures.values()])
+        self._found_by.append(self._client.settings.source)
+        stamps = sorted(each.timestamp for each in self._captures.values())
+        first, last = (f"{at[:4]}-{at[4:6]}-{at[6:8]}" for at in (stamps[0], stamps[-1]))
+        self.notes.append(f"The pages come from {self._archive.name}, saved {first} to {last}.")
+        if len(found) >= MAX_CAPTURES:
+            self.notes.append(
+                f"The archive listed only the first {MAX_CAPTURES:,} addresses in alphabetical "
+                "order, so the sample may miss parts of the site."
+            )
+
+    async def render(self, fetched: Fetched) -> Fetched | Rejection:
+        return no_browser("an archived page can't be rendered. Use --source live").rejection
+
+    @property
+    def _may_find_more(self) -> bool:
+        return False
+
+    async def _discover(self) -> None:
+        """The index was read whole at the start."""
+
+    async def _get_page(self, url: str) -> Reply:
+        found = self._captures.get(page_key(url))
+        if self._picked:
+            each = await self._archive.captures_of(url)
+            found = max(each, key=lambda capture: capture.timestamp, default=None)
+        if not found:
+            raise FetchError("not_archived", f"{self._archive.name} has no copy of it")
+        page = require_page(await self._archive.page(found))
+        if not self._picked and not self._frontier.holds(page.url):
+            raise FetchError("off_site", f"it redirected to {page.url[:200]}")
+        if is_parked(page):
+            raise FetchError("parked", "the domain was parked when this copy was saved")
+        return page
+
+    def _outcome(self, error: FetchError) -> SiteUnavailable:
+        advice = {
+            "not_archived": "Try the other archive, or another --before date.",
+            "parked": "Try an earlier --before date.",
+            "private_address": "Allow the archive's address with --allow-private CIDR.",
+        }.get(error.reason, "Try again later, or try the other archive.")
+        return SiteUnavailable(
+            Verdict.UNREACHABLE,
+            f"The site couldn't be read from {self._archive.name}: {error.detail}. {advice}",
+        )

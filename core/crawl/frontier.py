@@ -1,0 +1,106 @@
+"""The pages known and not yet visited, in an order that the seed fixes."""
+
+import asyncio
+import heapq
+import re
+from collections import Counter, deque
+from collections.abc import Callable, Iterable
+
+from sitelens.core.crawl.urls import in_scope, lot, normalise, origin_of, page_key, untracked
+from sitelens.core.records.fetch import Candidate
+from sitelens.core.records.rejection import Rejection
+from sitelens.core.records.target import site_key
+
+Skip = Callable[[str], Rejection | None]
+
+MAX_TAKEN = 700  # From one list. A scan visits fewer, so the rest could never be drawn.
+MAX_KNOWN = 20_000
+MAX_REPORTED = 100
+MAX_HUBS = 60
+# Links that differ only in their numbers may be an endless calendar. Each further tier of them
+# waits for all other pages.
+TIER = 25
+MAX_ALIKE = 100
+NUMBERS = re.compile(r"\d+|(?<==)[^&]*")
+NO_HUB = re.compile(
+    r"\.(?!html?\b|php\b|aspx?\b)\w{2,5}\?|[?&][sq]="
+    r"|\b(log-?(in|out)|sign-?(in|up)|register|account|admin|cart|checkout|search|feed|privacy"
+    r"|terms|legal|cookies?|disclaimer|imprint|contact)\b",
+    re.IGNORECASE,
+)
+
+
+class Frontier:
+    def __init__(self, front: str, scope: str, seed: int, skip: Skip) -> None:
+        self._origin = origin_of(front)
+        self._site = site_key(front)
+        self._scope = scope
+        self._seed = seed
+        self._skip = skip
+        self._known: set[str] = set()
+        self._alike: Counter[str] = Counter()
+        self._pages: list[tuple[int, bytes, str]] = []
+        self._reported = 0
+        self._hubs = 0
+        self.ruled_out: deque[Candidate] = deque()
+        self.hubs: deque[str] = deque()
+        """Tag and index pages: not to be scored, but their links lead to pages that are."""
+        self.found = 0
+        self.usable = 0
+
+    def __len__(self) -> int:
+        return len(self._pages)
+
+    def holds(self, url: str) -> bool:
+        return site_key(url) == self._site and in_scope(url, self._scope)
+
+    def address(self, link: str, base: str = "") -> str | None:
+        """How to ask this site for the link, or None if it leads elsewhere."""
+        url = normalise(link, base)
+        if not url or not self.holds(url):
+            return None
+        # Old lists say http:// or www. where the site no longer does. This saves a redirect.
+        return untracked(self._origin + url.removeprefix(origin_of(url)))
+
+    def add(self, links: Iterable[str], base: str = "", *, followed: bool = False) -> int:
+        """Take in a list's links, or a page's if `followed`. Returns how many new pages it gave."""
+        before = self.usable
+        drawn = sorted((lot(link, self._seed), link) for link in set(links))
+        for position, (place, link) in enumerate(drawn):
+            if self.usable - before >= MAX_TAKEN or (followed and len(self._known) >= MAX_KNOWN):
+                self.found += 0 if followed else len(drawn) - position
+                break
+            url = self.address(link, base)
+            if url and (key := page_key(url)) not in self._known:
+                self._admit(url, key, place, followed)
+        return self.usable - before
+
+    async def add_list(self, links: list[str], base: str = "") -> int:
+        """A long list takes a while, and other sites shouldn't wait for it."""
+        return await asyncio.to_thread(self.add, links, base)
+
+    def pop(self) -> str:
+        return heapq.heappop(self._pages)[2]
+
+    def _admit(self, url: str, key: str, place: bytes, followed: bool) -> None:
+        tier = 0
+        if followed:
+            shape = NUMBERS.sub("0", key)
+            if self._alike[shape] >= MAX_ALIKE:
+                return
+            tier = self._alike[shape] // TIER
+            self._alike[shape] += 1
+        self.found += 1
+        rejection = self._skip(url)
+        if not rejection or len(self._known) < MAX_KNOWN:
+            self._known.add(key)
+        if not rejection:
+            self.usable += 1
+            heapq.heappush(self._pages, (tier, place, url))
+            return
+        if self._reported < MAX_REPORTED:
+            self._reported += 1
+            self.ruled_out.append(Candidate(url, rejection))
+        if self._hubs < MAX_HUBS and rejection.reason != "robots" and not NO_HUB.search(key):
+            self._hubs += 1
+            self.hubs.append(url)

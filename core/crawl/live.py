@@ -1,0 +1,228 @@
+"""A site read from its own server."""
+
+from collections import deque
+from dataclasses import replace
+
+from sitelens.core.crawl.browser import Browser
+from sitelens.core.crawl.client import Client
+from sitelens.core.crawl.failure import FetchError
+from sitelens.core.crawl.frontier import Skip
+from sitelens.core.crawl.locate import (
+    Front,
+    addresses_to_try,
+    find_front,
+    front_address,
+    scope_after_move,
+)
+from sitelens.core.crawl.outcomes import require_page
+from sitelens.core.crawl.outline import Outline
+from sitelens.core.crawl.render import EMPTY_TEXT, Renderer
+from sitelens.core.crawl.reply import Reply
+from sitelens.core.crawl.robots import FORBIDDEN, NO_RULES, Robots, Rules
+from sitelens.core.crawl.site import Site
+from sitelens.core.crawl.sitemap_tree import SitemapTree
+from sitelens.core.crawl.urls import normalise, page_key
+from sitelens.core.crawl.wayback import recent_addresses
+from sitelens.core.records.fetch import Fetched
+from sitelens.core.records.rejection import Rejection
+from sitelens.core.records.target import Target, site_key
+from sitelens.core.records.verdict import MIN_PAGES
+
+USUAL_SITEMAPS = ("/sitemap.xml", "/sitemap_index.xml", "/wp-sitemap.xml")
+RARER_LISTS = ("/sitemap.xml.gz", "/sitemap.txt", "/feed", "/rss.xml", "/atom.xml", "/feed.xml")
+FILES_PER_ROUND = 10
+DRAWS_PER_ROUND = 100
+# Sitemaps that list this many pages are taken to be whole, and no links are followed.
+TRUSTED_SITEMAP = 100
+# Hubs are read until there are this many pages to draw from: a few at once, then one in a while.
+ENOUGH_CHOICE = 60
+FIRST_HUBS = 4
+DRAWS_PER_HUB = 5
+
+
+async def open_live(client: Client, browser: Browser, target: Target, url: str, skip: Skip) -> Site:
+    robots = Robots(client)
+    if target.pages:
+        return LiveSite(client, robots, browser, target, Front(url, None), NO_RULES, skip)
+    addresses = addresses_to_try(front_address(url, target.scope), target.scheme_given)
+    front = await find_front(client, robots, addresses)
+    return LiveSite(client, robots, browser, target, front, await robots.rules(front.url), skip)
+
+
+class LiveSite(Site):
+    def __init__(
+        self,
+        client: Client,
+        robots: Robots,
+        browser: Browser,
+        target: Target,
+        front: Front,
+        rules: Rules,
+        skip: Skip,
+    ) -> None:
+        moved = site_key(front.url) != site_key(target.url)
+        scope = scope_after_move(front.url, target.scope) if moved else target.scope
+        super().__init__(client, front.url, scope, target.pages, self._rule_out)
+        self._robots = robots
+        self._rules = rules
+        self._skip = skip
+        self._front = front.page
+        self._given = target.url
+        self._sitemaps = SitemapTree(client, robots)
+        self._renderer = Renderer(browser, client, robots)
+        self._guesses: deque[str] = deque()
+        self._follows_links = False
+        self._draws = 0
+        self._hubs_read = 0
+        if moved:
+            self.notes.append(
+                f"{target.site} leads to {self.summary.site}, so the verdict is for that site."
+            )
+        if rules.delay > client.settings.delay:
+            self.notes.append(f"robots.txt asks for {rules.delay:g} s between requests.")
+
+    def remember(self, fetched: Fetched) -> None:
+        super().remember(fetched)
+        if self._follows_links:
+            self._harvest(fetched.url, Outline(fetched.body))
+
+    async def render(self, fetched: Fetched) -> Fetched | Rejection:
+        try:
+            body = await self._renderer.render(fetched.url, fetched.body, fetched.content_type)
+        except FetchError as error:
+            return error.rejection
+        rendered = replace(
+            fetched, body=body, content_type="text/html; charset=utf-8", rendered=True
+        )
+        self.remember(rendered)
+        return rendered
+
+    def _rule_out(self, url: str) -> Rejection | None:
+        rejection = self._skip(url)
+        if self._rules.allow(url):
+            return rejection
+        if not rejection:
+            self._health.note(FetchError(FORBIDDEN.reason, "robots.txt forbids its pages"))
+        return FORBIDDEN
+
+    async def _get_page(self, url: str) -> Reply:
+        if isinstance(self._front, Reply) and page_key(url) == page_key(self._front.url):
+            return self._front
+
+        async def check(hop: str) -> None:
+            if site_key(hop) != site_key(url) or not (self._picked or self._frontier.holds(hop)):
+                raise FetchError("off_site", f"it redirects to {hop[:200]}")
+            if page_key(hop) in self._visited:
+                raise FetchError("duplicate", "it leads to a page that was read already")
+            if page_key(hop) != page_key(url) and not self._skip(url) and (no := self._skip(hop)):
+                raise FetchError(no.reason, f"after a redirect: {no.detail}")
+            await self._robots.check(hop)
+
+        return require_page(await self._client.get(url, html_only=True, check=check))
+
+    @property
+    def _may_find_more(self) -> bool:
+        small = self._frontier.usable < TRUSTED_SITEMAP
+        return small or self._follows_links or self._sitemaps.has_more
+
+    async def _discover(self) -> None:
+        frontier = self._frontier
+        if self._draws == 0:
+            await self._find_sitemaps()
+        elif not frontier or self._draws % DRAWS_PER_ROUND == 0:
+            await self._read_sitemaps()
+        too_few = frontier.usable < (MIN_PAGES if frontier else TRUSTED_SITEMAP)
+        if too_few and not self._follows_links:
+            await self._start_on_links()
+        while self._follows_links and frontier.hubs and self._wants_hub:
+            await self._read_hub(frontier.hubs.popleft())
+        if not frontier:
+            await self._guess()
+        self._draws += 1
+
+    async def _find_sitemaps(self) -> None:
+        if isinstance(self._front, FetchError):
+            self._health.note(self._front)
+        self._sitemaps.add(self._rules.sitemaps, self._url)
+        await self._read_sitemaps()
+        if not self._frontier.usable:
+            own = [f"{self._scope.rstrip('/')}/sitemap.xml"] if self._scope else []
+            self._guesses.extend([*own, *USUAL_SITEMAPS])
+            await self._guess()
+        if not self._frontier.usable:
+            self._guesses.extend(self._scope.rstrip("/") + path for path in RARER_LISTS)
+
+    async def _guess(self) -> None:
+        """Try the paths where a list may be, until one has pages."""
+        while self._guesses and not self._frontier:
+            self._sitemaps.add([self._guesses.popleft()], self._url)
+            if await self._read_sitemaps():
+                self._guesses.clear()
+
+    async def _read_sitemaps(self) -> int:
+        """Read one round of files, and return how many pages they added."""
+        added = files = 0
+        # On a shared platform, one writer's pages may be in none of the thousands of files.
+        while files < FILES_PER_ROUND or not (self._frontier or self._scope):
+            found = await self._sitemaps.next_file(desperate=not self._frontier)
+            if not found:
+                break
+            url, sitemap = found
+            files += 1
+            if new := await self._frontier.add_list(sitemap.pages, url):
+                added += new
+                self._found_by.append("feed" if sitemap.is_feed else "sitemap")
+                if not self._scope:
+                    self._days += sitemap.days
+        return added
+
+    async def _start_on_links(self) -> None:
+        self._follows_links = True
+        has_sitemap = "sitemap" in self._found_by
+        if isinstance(self._front, Reply):
+            await self._read_front(self._front)
+        self._frontier.add([self._given])
+        if not has_sitemap and isinstance(self._front, Reply):
+            try:
+                known = await recent_addresses(self._client, self._url, self._scope)
+            except FetchError as error:
+                self.notes.append(f"The Wayback Machine added no addresses: {error.detail}.")
+            else:
+                if await self._frontier.add_list(known):
+                    self._found_by.append("wayback")
+
+    async def _read_front(self, front: Reply) -> None:
+        outline = Outline(front.body)
+        self._harvest(front.url, outline)
+        self._sitemaps.add(outline.feeds[:1], front.url)
+        await self._read_sitemaps()
+        if outline.has_scripts and outline.text_length < EMPTY_TEXT:
+            try:
+                body = await self._renderer.render(front.url, front.body, front.content_type)
+            except FetchError as error:
+                self._health.note(error)
+            else:
+                self._harvest(front.url, Outline(body))
+
+    @property
+    def _wants_hub(self) -> bool:
+        due = self._hubs_read < FIRST_HUBS + self._draws // DRAWS_PER_HUB
+        return not self._frontier or (due and len(self._frontier) < ENOUGH_CHOICE)
+
+    async def _read_hub(self, url: str) -> None:
+        if page_key(url) == page_key(self._url):
+            return
+        self._hubs_read += 1
+        try:
+            reply = await self._get_page(url)
+        except FetchError as error:
+            self._health.failed(error)
+        else:
+            self._visited.add(page_key(reply.url))
+            self._health.answered()
+            self._harvest(reply.url, Outline(reply.body))
+
+    def _harvest(self, url: str, outline: Outline) -> None:
+        base = normalise(outline.base, url) or url
+        if self._frontier.add([*outline.links, outline.refresh], base, followed=True):
+            self._found_by.append("links")

@@ -1,0 +1,119 @@
+"""Finds where a site really is."""
+
+from dataclasses import dataclass
+from itertools import cycle, islice
+from urllib.parse import urlsplit
+
+from sitelens.core.crawl.client import Client
+from sitelens.core.crawl.failure import FetchError
+from sitelens.core.crawl.guard import literal_address
+from sitelens.core.crawl.outcomes import PATIENCE, require_page, unavailable
+from sitelens.core.crawl.outline import Outline
+from sitelens.core.crawl.reply import Reply
+from sitelens.core.crawl.robots import Robots
+from sitelens.core.crawl.urls import host_of, in_scope, normalise, origin_of, path_of
+from sitelens.core.crawl.walls import DOMAIN_MARKETS, SHORT_TEXT, is_parked, is_placeholder
+from sitelens.core.records.fetch import SiteUnavailable
+from sitelens.core.records.target import platform_scope, site_key
+from sitelens.core.records.verdict import MIN_PAGES, Verdict
+
+# The site has said no. Trying another of its addresses would be evasion.
+FINAL = ("bot_wall", "rate_limited", "parked", "private_address")
+# The front page is no use, but the sitemaps may be.
+PASSABLE = ("robots", "refused", "http_error", "not_html", "too_large")
+WORTH_RETRYING = ("connection", "timeout")
+# Of several failures, these say least about what is wrong.
+VAGUENESS = {"no_such_host": 2, "connection": 1}
+
+
+@dataclass(frozen=True)
+class Front:
+    url: str
+    page: Reply | FetchError | None
+    """None when the pages are hand-picked, and it is not needed."""
+
+
+def addresses_to_try(url: str, scheme_given: bool) -> list[str]:
+    """https before http, each with and without www. An https:// that was typed is kept."""
+    parts = urlsplit(url)
+    hosts = [parts.netloc]
+    if "." in parts.netloc and not literal_address(host_of(url)):
+        bare = parts.netloc.removeprefix("www.")
+        hosts.append(f"www.{bare}" if bare == parts.netloc else bare)
+    schemes = [parts.scheme] if scheme_given else ["https", "http"]
+    if schemes == ["http"] and not parts.port and not literal_address(host_of(url)):
+        schemes.append("https")
+    return [f"{scheme}://{host}{parts.path}" for scheme in schemes for host in hosts]
+
+
+async def find_front(client: Client, robots: Robots, addresses: list[str]) -> Front:
+    failures: dict[str, FetchError] = {}
+    for url in islice(cycle(addresses), max(len(addresses), PATIENCE["connection"])):
+        if url in failures and failures[url].reason not in WORTH_RETRYING:
+            continue
+        try:
+            return await _open_front(client, robots, url)
+        except FetchError as error:
+            if error.reason in FINAL:
+                raise unavailable(error) from error
+            failures[url] = error
+    raise unavailable(min(failures.values(), key=lambda error: VAGUENESS.get(error.reason, 0)))
+
+
+async def _open_front(client: Client, robots: Robots, start: str) -> Front:
+    url = start
+
+    async def check(hop: str) -> None:
+        nonlocal url
+        url = hop
+        if site_key(hop) in DOMAIN_MARKETS and site_key(hop) != site_key(start):
+            raise FetchError("parked", f"the domain is for sale at {site_key(hop)}")
+        await robots.check(hop)
+        _check_delay(client, (await robots.rules(hop)).delay)
+
+    try:
+        reply = await client.get(start, html_only=True, check=check)
+        if onward := _refreshes_to(reply):
+            reply = await client.get(onward, html_only=True, check=check)
+        if is_parked(reply) or (
+            reply.is_html and is_placeholder(reply, (await robots.rules(url)).start)
+        ):
+            raise FetchError("parked", "the domain is parked, or shows only a placeholder")
+        return Front(url, require_page(reply))
+    except FetchError as error:
+        if error.reason in PASSABLE:
+            return Front(url, error)
+        raise
+
+
+def _refreshes_to(reply: Reply) -> str | None:
+    """Static hosts can't send a redirect, so a site that has left one leaves a meta refresh."""
+    if not reply.ok or b"refresh" not in reply.body.lower():
+        return None
+    outline = Outline(reply.body)
+    if not outline.refresh or outline.text_length >= SHORT_TEXT:
+        return None
+    return normalise(outline.refresh, reply.url)
+
+
+def _check_delay(client: Client, delay: float) -> None:
+    if delay * MIN_PAGES > client.settings.site_seconds:
+        raise SiteUnavailable(
+            Verdict.BLOCKED,
+            f"robots.txt asks for {delay:g} s between requests, too slow to read {MIN_PAGES} pages "
+            f"within {client.settings.site_seconds:g} s. Raise the site_seconds setting, or judge "
+            "an archived copy with --source wayback.",
+        )
+
+
+def front_address(url: str, scope: str) -> str:
+    """The top of the site or of the scope, with its final slash if it was given one."""
+    path = path_of(url)
+    top = origin_of(url) + (path if path.rstrip("/") == scope.rstrip("/") else scope)
+    return normalise(top) or url
+
+
+def scope_after_move(front: str, scope: str) -> str:
+    if scope and not in_scope(front, scope):
+        return platform_scope(front) or path_of(front).rstrip("/")
+    return scope or platform_scope(front)

@@ -1,0 +1,84 @@
+"""robots.txt by RFC 9309."""
+
+from dataclasses import dataclass
+
+from protego import Protego
+
+from sitelens.core.crawl.client import BOT_NAME, Client
+from sitelens.core.crawl.failure import FetchError
+from sitelens.core.crawl.reply import Reply
+from sitelens.core.crawl.urls import normalise, origin_of, path_of
+from sitelens.core.crawl.walls import TINY_PAGE, bot_wall
+from sitelens.core.records.rejection import Rejection
+
+MAX_ROBOTS_BYTES = 512 * 2**10
+MAX_ORIGINS = 20
+FORBIDDEN = Rejection("robots", "robots.txt forbids it")
+
+
+@dataclass(frozen=True)
+class Rules:
+    parsed: Protego
+    sitemaps: tuple[str, ...] = ()
+    start: bytes = b""
+    """How the file began. A parked domain sends its one page here too."""
+
+    def allow(self, url: str) -> bool:
+        return self.parsed.can_fetch(url, BOT_NAME)
+
+    @property
+    def delay(self) -> float:
+        return self.parsed.crawl_delay(BOT_NAME) or 0.0
+
+
+NO_RULES = Rules(Protego.parse(""))
+
+
+def parse_rules(reply: Reply) -> Rules:
+    # Half a rule could allow more than the whole one does.
+    body = reply.body[:MAX_ROBOTS_BYTES].rpartition(b"\n")[0] if reply.truncated else reply.body
+    # protego would drop the first group after a byte-order mark.
+    parsed = Protego.parse(body.decode("utf-8-sig", errors="replace"))
+    sitemaps = filter(None, (normalise(link, reply.url) for link in parsed.sitemaps))
+    return Rules(parsed, tuple(sitemaps), body[: TINY_PAGE + 1])
+
+
+class Robots:
+    """The rules of each origin that one scan touches."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._rules: dict[str, Rules] = {}
+
+    async def rules(self, url: str) -> Rules:
+        origin = origin_of(url)
+        if origin not in self._rules:
+            if len(self._rules) >= MAX_ORIGINS:  # The site's own came first, and stay.
+                self._rules.popitem()
+            self._rules[origin] = await self._read(origin)
+            self._client.slow_down(origin, self._rules[origin].delay)
+        return self._rules[origin]
+
+    async def check(self, url: str) -> None:
+        if not (await self.rules(url)).allow(url):
+            raise FetchError(FORBIDDEN.reason, FORBIDDEN.detail)
+
+    async def _read(self, origin: str) -> Rules:
+        try:
+            reply = await self._client.get(f"{origin}/robots.txt", limit=MAX_ROBOTS_BYTES)
+        except FetchError as error:
+            if error.reason == "redirect":  # Section 2.3.1.2: it may count as absent.
+                return NO_RULES
+            raise
+        if reply.status == 429 or reply.status >= 500:  # Section 2.3.1.4: all is forbidden.
+            if maker := bot_wall(reply):
+                raise FetchError("bot_wall", f"a bot wall ({maker}) answered")
+            raise FetchError(
+                "robots_unavailable",
+                f"robots.txt answered with status {reply.status}, which forbids all crawling",
+            )
+        rules = parse_rules(reply) if reply.ok else NO_RULES
+        if path_of(reply.url) == "/robots.txt" and reply.url != f"{origin}/robots.txt":
+            self._rules[origin_of(reply.url)] = rules
+            self._client.slow_down(reply.url, rules.delay)
+        return rules

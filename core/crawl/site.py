@@ -1,0 +1,110 @@
+"""What the scan loop sees of a site, wherever its pages come from."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import AsyncIterator
+
+from sitelens.core.crawl.client import Client
+from sitelens.core.crawl.failure import FetchError
+from sitelens.core.crawl.frontier import Frontier, Skip
+from sitelens.core.crawl.outcomes import Health, unavailable
+from sitelens.core.crawl.reply import Reply
+from sitelens.core.crawl.urls import host_of, normalise, page_key, untracked
+from sitelens.core.records.fetch import Candidate, CrawlSummary, Fetched, SiteUnavailable
+from sitelens.core.records.rejection import Rejection
+from sitelens.core.records.target import site_key
+
+MAX_DAYS = 10_000
+
+
+class Site(ABC):
+    """Use it from one task: take a candidate, fetch or remember it, and take the next."""
+
+    def __init__(
+        self, client: Client, url: str, scope: str, picked: tuple[str, ...], skip: Skip
+    ) -> None:
+        self._client = client
+        self._url = url
+        self._scope = scope
+        self._picked = picked
+        self._frontier = Frontier(url, scope, client.settings.seed, skip)
+        self._health = Health(self._outcome)
+        self._visited: set[str] = set()
+        self._found_by: list[str] = []
+        self._days: Counter[str] = Counter()
+        self.notes: list[str] = []
+
+    @property
+    def summary(self) -> CrawlSummary:
+        return CrawlSummary(
+            site=site_key(self._url, self._scope),
+            url=self._url,
+            host=host_of(self._url),
+            found_by=tuple(dict.fromkeys(self._found_by)),
+            urls_found=len(self._picked) or self._frontier.found,
+            sitemap_dates=tuple(sorted(self._days.most_common(MAX_DAYS))),
+            notes=tuple(dict.fromkeys(self.notes)),
+        )
+
+    @property
+    def remaining(self) -> int | None:
+        """The most candidates that can still come, or None while more may be found."""
+        return None if self._picked or self._may_find_more else len(self._frontier)
+
+    async def candidates(self) -> AsyncIterator[Candidate]:
+        """Pages in seeded order. Each next one may cost requests to find."""
+        if self._picked:
+            self._found_by.append("list")
+            for link in self._picked:
+                url = normalise(link)
+                unusable = None if url else Rejection("bad_address", "it isn't a web address")
+                yield Candidate(untracked(url) if url else link, unusable)
+        else:
+            while True:
+                await self._discover()
+                while self._frontier.ruled_out:
+                    yield self._frontier.ruled_out.popleft()
+                if not self._frontier:
+                    break
+                url = self._frontier.pop()
+                if page_key(url) not in self._visited:
+                    yield Candidate(url)
+        self._health.finish()
+
+    async def fetch(self, candidate: Candidate) -> Fetched | Rejection:
+        if candidate.rejection:
+            return candidate.rejection
+        try:
+            reply = await self._get_page(candidate.url)
+        except FetchError as error:
+            self._health.failed(error)
+            return error.rejection
+        fetched = Fetched(candidate.url, reply.url, reply.body, reply.content_type)
+        self.remember(fetched)
+        return fetched
+
+    def remember(self, fetched: Fetched) -> None:
+        """Go on as if this page had just been fetched, so a resumed scan draws the same pages."""
+        self._health.gave_page()
+        self._visited.add(page_key(fetched.url))
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    def _outcome(self, error: FetchError) -> SiteUnavailable:
+        return unavailable(error)
+
+    @abstractmethod
+    async def render(self, fetched: Fetched) -> Fetched | Rejection:
+        """The page as a browser shows it once its scripts have run."""
+
+    @property
+    @abstractmethod
+    def _may_find_more(self) -> bool: ...
+
+    @abstractmethod
+    async def _discover(self) -> None:
+        """Called before each draw. Leaves the frontier empty only if nothing more can be found."""
+
+    @abstractmethod
+    async def _get_page(self, url: str) -> Reply: ...

@@ -1,0 +1,99 @@
+"""Walks a site's sitemaps a file at a time, taking turns among the branches of its indexes."""
+
+import asyncio
+import heapq
+import re
+from collections import deque
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from sitelens.core.crawl.client import Client
+from sitelens.core.crawl.failure import FetchError
+from sitelens.core.crawl.robots import Robots
+from sitelens.core.crawl.sitemaps import MAX_SITEMAP_BYTES, Sitemap, parse_sitemap
+from sitelens.core.crawl.urls import lot, normalise
+
+MAX_FILES = 60
+MAX_DEPTH = 4
+MAX_TIMEOUTS = 3
+SELDOM_PROSE = re.compile(
+    r"(?<![a-z])(tag|categor(y|ie)|taxonomie|author|user|product|collection|image|video"
+    r"|attachment)s?(?![a-z])[^/]*$",
+    re.IGNORECASE,
+)
+
+Branch: TypeAlias = "deque[str | Branch]"
+
+
+class SitemapTree:
+    def __init__(self, client: Client, robots: Robots) -> None:
+        self._client = client
+        self._robots = robots
+        self._root: Branch = deque()
+        self._last_resort: Branch = deque()
+        self._seen: set[str] = set()
+        self._files = 0
+        self._timeouts = 0
+
+    @property
+    def has_more(self) -> bool:
+        return bool(self._root or self._last_resort) and self._may_read
+
+    @property
+    def _may_read(self) -> bool:
+        return self._files < MAX_FILES and self._timeouts < MAX_TIMEOUTS
+
+    def add(self, links: Iterable[str], base: str) -> None:
+        self._root.extend(self._branch(links, base))
+
+    async def next_file(self, *, desperate: bool) -> tuple[str, Sitemap] | None:
+        """The next file that lists pages. One of tags or products only if desperate."""
+        found = await self._descend(self._root, 0)
+        return found or (await self._descend(self._last_resort, 0) if desperate else None)
+
+    def _branch(self, links: Iterable[str], base: str) -> Branch:
+        seed = self._client.settings.seed
+        branch: Branch = deque()
+        for link in heapq.nsmallest(
+            MAX_FILES, set(links), key=lambda to: (bool(SELDOM_PROSE.search(to)), lot(to, seed), to)
+        ):
+            if url := normalise(link, base):
+                (self._last_resort if SELDOM_PROSE.search(url) else branch).append(url)
+        return branch
+
+    async def _descend(self, branch: Branch, depth: int) -> tuple[str, Sitemap] | None:
+        while branch and self._may_read:
+            child = branch.popleft()
+            found = None
+            if isinstance(child, str):
+                url, sitemap = await self._read(child)
+                found = (url, sitemap) if sitemap.pages else None
+                child = self._branch(sitemap.children if depth < MAX_DEPTH else (), url)
+            found = found or await self._descend(child, depth + 1)
+            if child:
+                branch.append(child)
+            if found:
+                return found
+        return None
+
+    async def _read(self, url: str) -> tuple[str, Sitemap]:
+        if url in self._seen:
+            return url, Sitemap()
+        self._files += 1
+        route: set[str] = set()
+
+        async def check(hop: str) -> None:
+            if hop in self._seen:
+                raise FetchError("duplicate", "it was read already")
+            route.add(hop)
+            await self._robots.check(hop)
+
+        try:
+            reply = await self._client.get(url, limit=MAX_SITEMAP_BYTES, check=check)
+            if reply.ok:
+                return reply.url, await asyncio.to_thread(parse_sitemap, reply.body)
+        except FetchError as error:
+            self._timeouts += error.reason == "timeout"
+        finally:
+            self._seen |= route
+        return url, Sitemap()

@@ -1,0 +1,109 @@
+"""Reads one sitemap, sitemap index, text sitemap or feed, however it is broken."""
+
+import codecs
+import html
+import re
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date
+from itertools import islice
+
+from lxml import etree
+
+from sitelens.core.crawl.unpack import gunzip
+from sitelens.core.crawl.urls import MAX_URL_LENGTH
+
+MAX_SITEMAP_BYTES = 50 * 2**20
+MAX_ENTRIES = 50_000
+MAX_ELEMENTS = 40 * MAX_ENTRIES
+MAX_NESTING = 50
+CHUNK = 2**16
+
+ROOT = re.compile(rb"<(?:\w{1,20}:)?(urlset|sitemapindex|rss|feed|RDF)[\s>]")
+TEXT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*https?://")
+TEXT_LINE = re.compile(rb"https?://[^\r\n]+")
+ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});")
+
+
+@dataclass
+class Sitemap:
+    """Its links are as the file spells them."""
+
+    pages: list[str] = field(default_factory=list)
+    children: list[str] = field(default_factory=list)
+    days: Counter[str] = field(default_factory=Counter)
+    """How many pages last changed on each day."""
+    is_feed: bool = False
+
+
+def parse_sitemap(data: bytes) -> Sitemap:
+    """Anything that is no sitemap, such as an HTML error page, is an empty one."""
+    data = gunzip(data, MAX_SITEMAP_BYTES)
+    if TEXT_START.match(data, 0, CHUNK):
+        lines = (line[0] for line in islice(TEXT_LINE.finditer(data), MAX_ENTRIES))
+        short = (line for line in lines if len(line) <= MAX_URL_LENGTH)
+        return Sitemap([line.decode(errors="replace").strip() for line in short])
+    # Starting at the root element skips a byte-order mark, a PHP warning and any DTD.
+    root = ROOT.search(data, 0, CHUNK)
+    if not root:
+        return Sitemap()
+    reader = _Reader(Sitemap(is_feed=root[1] not in (b"urlset", b"sitemapindex")))
+    parser = etree.XMLParser(target=reader, recover=True, resolve_entities=False, no_network=True)
+    chunks = (data[at : at + CHUNK] for at in range(root.start(), len(data), CHUNK))
+    with suppress(etree.XMLSyntaxError, _Full):
+        for text in codecs.iterdecode(chunks, "utf-8", errors="replace"):
+            # The parser meets no entity, so none can blow up and a bare & loses nothing.
+            parser.feed(text.replace("&", "&amp;"))
+        parser.close()
+    return reader.sitemap
+
+
+class _Full(Exception):
+    """The file has gone past what a sitemap may hold."""
+
+
+class _Reader:
+    """An lxml parser target, so that no tree is built. Namespaces are ignored."""
+
+    def __init__(self, sitemap: Sitemap) -> None:
+        self.sitemap = sitemap
+        self._open = [""]
+        self._text = ""
+        self._elements = 0
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self._open.append(tag.rpartition("}")[2].rpartition(":")[2])
+        self._text = ""
+        self._elements += 1
+        if self._elements > MAX_ELEMENTS or len(self._open) > MAX_NESTING:
+            raise _Full
+        if self._open[-2:] == ["entry", "link"] and attributes.get("rel") in (None, "alternate"):
+            # lxml hands a target its attributes with each & still escaped.
+            self._add(self.sitemap.pages, attributes.get("href", "").replace("&#38;", "&"))
+
+    def data(self, text: str) -> None:
+        if len(self._text) <= 2 * MAX_URL_LENGTH:
+            self._text += text
+
+    def end(self, tag: str) -> None:
+        match self._open[-2:]:
+            case ["url", "loc"] | ["item", "link"]:
+                self._add(self.sitemap.pages, self._text)
+            case ["sitemap", "loc"]:
+                self._add(self.sitemap.children, self._text)
+            case ["url", "lastmod"] if len(self.sitemap.days) < MAX_ENTRIES:
+                with suppress(ValueError):
+                    self.sitemap.days[date.fromisoformat(self._text.strip()[:10]).isoformat()] += 1
+        del self._open[-1:]
+
+    def close(self) -> None:
+        """lxml requires it."""
+
+    def _add(self, links: list[str], text: str) -> None:
+        link = ENTITY.sub(lambda entity: html.unescape(entity[0]), text).strip()
+        if 0 < len(link) <= MAX_URL_LENGTH:
+            links.append(link)
+        if len(self.sitemap.pages) + len(self.sitemap.children) >= MAX_ENTRIES:
+            raise _Full
