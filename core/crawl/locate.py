@@ -43,7 +43,8 @@ def addresses_to_try(url: str, scheme_given: bool) -> list[str]:
     schemes = [parts.scheme] if scheme_given else ["https", "http"]
     if schemes == ["http"] and not parts.port and not literal_address(host_of(url)):
         schemes.append("https")
-    return [f"{scheme}://{host}{parts.path}" for scheme in schemes for host in hosts]
+    spelled = (f"{scheme}://{host}{parts.path}" for scheme in schemes for host in hosts)
+    return list(filter(None, map(normalise, spelled)))
 
 
 async def find_front(client: Client, robots: Robots, addresses: list[str]) -> Front:

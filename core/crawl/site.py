@@ -88,7 +88,7 @@ class Site(ABC):
         self._health.gave_page()
         self._visited.add(page_key(fetched.url))
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._client.close()
 
     def _outcome(self, error: FetchError) -> SiteUnavailable:
