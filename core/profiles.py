@@ -12,6 +12,7 @@ MODELS_FOLDER = Path(__file__).parent.parent / "models"
 class Model:
     name: str
     revision: str
+    megabytes: int
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,12 @@ class Profile:
     observer: Model
     performer: Model
     token_limit: int
+    plain_typography: bool
+    files: list[str]
 
 
 @cache
 def profile(name: str) -> Profile:
     entry = json.loads((MODELS_FOLDER / "profiles.json").read_bytes())[name]
-    return Profile(
-        name, Model(**entry["observer"]), Model(**entry["performer"]), entry["token_limit"]
-    )
+    models = {role: Model(**entry[role]) for role in ("observer", "performer")}
+    return Profile(name=name, **entry | models)

@@ -56,8 +56,10 @@ class Settings:
 
     # Scoring
     profile: Literal["auto", "small", "falcon"] = _setting("auto", "The models to score with.")
-    device: str = _setting("auto", "Where the models run: auto, cpu, cuda, cuda:N or mps.")
-    precision: str = _setting("auto", "The number format that the models compute in.")
+    device: Literal["auto", "cpu", "cuda", "mps"] = _setting("auto", "Where the models run.")
+    precision: Literal["auto", "float32", "bfloat16", "fp8", "int8", "nf4"] = _setting(
+        "auto", "The number format that the models compute in."
+    )
 
     def __post_init__(self) -> None:
         for network in self.allow_private:

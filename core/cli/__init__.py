@@ -4,7 +4,13 @@ from typing import Any
 
 import click
 
+from sitelens.core.cli.calibrate import calibrate, evaluate, experiments
 from sitelens.core.cli.dashboard import open_dashboard
+from sitelens.core.cli.discover import discover
+from sitelens.core.cli.doctor import doctor
+from sitelens.core.cli.export import export
+from sitelens.core.cli.report import report
+from sitelens.core.cli.score import score
 from sitelens.core.cli.targets import targets
 from sitelens.core.errors import SitelensError
 
@@ -28,3 +34,11 @@ def main(ctx: click.Context, port: int | None) -> None:
 
 
 main.add_command(targets)
+main.add_command(score)
+main.add_command(evaluate)
+main.add_command(calibrate)
+main.add_command(experiments)
+main.add_command(doctor)
+main.add_command(discover)
+main.add_command(export)
+main.add_command(report)

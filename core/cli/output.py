@@ -15,3 +15,7 @@ def emit(record: Mapping[str, Any], text: str, *, as_json: bool) -> None:
     else:
         # Crawled text must not reach the terminal as control codes.
         click.echo("".join(c if c.isprintable() or c in "\n\t" else " " for c in text))
+
+
+def say(progress: str) -> None:
+    click.echo(progress, err=True)

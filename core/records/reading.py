@@ -19,3 +19,13 @@ class Reading:
 
 
 STATISTICS = ("log_p", "log_rank", "entropy", "cross_entropy", "variance")
+
+
+@dataclass(frozen=True)
+class Window:
+    """How much of a text to read, and which hidden states to keep."""
+
+    limits: tuple[int, ...]
+    """Token limits, rising. The shorter ones are prefixes of the one pass."""
+    layers: tuple[int, ...] = ()
+    """The observer's layers, counted from 1."""

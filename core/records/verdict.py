@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from urllib.parse import urlsplit
 
 MIN_PAGES = 15
 MIN_PAGES_FOR_LEANING = 5
+EXTRA_PAGES_IF_UNCERTAIN = 20
 
 
 class Verdict(StrEnum):
@@ -23,6 +25,12 @@ class ScoredPage:
     """By detector. The `falcon` profile's are named `falcon_binoculars` and so on."""
     date: str | None = None
     text: str = ""
+
+    @property
+    def section(self) -> str:
+        """The first folder of the page's path, such as `/blog/`."""
+        folders = urlsplit(self.url).path.strip("/").split("/")[:-1]
+        return f"/{folders[0]}/" if folders else "/"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Texts to per-token statistics and hidden states: the only stage that runs a model."""

@@ -1,0 +1,77 @@
+"""A verdict in plain words."""
+
+from collections.abc import Mapping, Sequence
+
+from sitelens.core.classify.evaluation import Evaluation
+from sitelens.core.classify.genre import misleading_genres
+from sitelens.core.records.reference import ErrorRate
+from sitelens.core.records.verdict import MIN_PAGES, Decision, Verdict
+
+
+def too_few(pages: int) -> str:
+    return (
+        f"{pages} prose page{'s' * (pages != 1)} could be scored, and a verdict needs {MIN_PAGES}."
+    )
+
+
+def reason(verdict: Verdict, pages: int, margin: float, decided_by: str) -> str:
+    if verdict is Verdict.NOT_ENOUGH_PROSE:
+        return too_few(pages)
+    if verdict is Verdict.NO_LLM_SIGNAL:
+        return f"Taken together, the {pages} pages scored don't read like those of known LLM sites."
+    if verdict is Verdict.UNCERTAIN and margin > 0:
+        return (
+            "Only the Falcon classifier fired, by too little to rely on, "
+            "since it was fitted on other people's scores."
+        )
+    if verdict is Verdict.UNCERTAIN:
+        return f"The {pages} pages scored come close to known LLM sites, but not enough for a flag."
+    if decided_by == "style":
+        return f"The {pages} pages scored are written in the style of known LLM sites."
+    return f"A language model finds the {pages} pages scored more predictable than human writing."
+
+
+def trust(verdict: Verdict, pages: int, margin: float, evaluation: Evaluation) -> str:
+    errors = evaluation.by_pages.get(pages, evaluation.errors)
+    false_flags = _rate(errors.false_flags, "known human sites were flagged")
+    misses = _rate(errors.misses, "known LLM sites were missed")
+    if verdict is Verdict.NOT_ENOUGH_PROSE:
+        side, error = ("towards", false_flags) if margin > 0 else ("away from", misses)
+        return f"This is no verdict, but the pages lean {side} LLM. In tests on {pages} pages, {error}."
+    if verdict is Verdict.LLM_DOMINANT:
+        return f"In tests, {false_flags}. Read some pages before you act on it."
+    if verdict is Verdict.UNCERTAIN:
+        return "This counts as not flagged. Both human and LLM sites can land here; read the pages."
+    return f"This does not show that people wrote the site. In tests, {misses}."
+
+
+def notes(
+    verdict: Verdict, decisions: Mapping[str, Decision], texts: Sequence[str]
+) -> tuple[str, ...]:
+    if verdict is not Verdict.LLM_DOMINANT:
+        return ()
+    warnings = [
+        f"Take care: many pages look like {genre}. Such pages have caused false flags."
+        for genre in misleading_genres(texts)
+    ]
+    fired = [
+        name for name, decision in decisions.items() if decision.deciding and decision.margin > 0
+    ]
+    if fired == ["style"]:
+        warnings.append(
+            "Only the style detector fired. That is usual for recent models, "
+            "whose text Binoculars finds no more predictable than human writing."
+        )
+    elif "style" not in fired:
+        warnings.append(
+            "Only Binoculars fired. That is usual for older and smaller models, "
+            "but formulaic human writing can do the same."
+        )
+    return tuple(warnings)
+
+
+def _rate(rate: ErrorRate, happened: str) -> str:
+    return (
+        f"{rate.errors} of {rate.sites} {happened}, "
+        f"which allows a true rate of up to {rate.upper_bound:.1%}"
+    )

@@ -1,0 +1,124 @@
+"""Fitting a rule to the sites of some folds, with every choice made by cross-validation in them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import StandardScaler
+
+from sitelens.core.classify.classifier import DECILES, Floats, PageCut, Rule, Style, deciles
+from sitelens.core.classify.fit_svm import fit_svm
+from sitelens.core.classify.made_up import alike_human_sites
+from sitelens.core.classify.sample import FOLDS, Mask, Sample
+from sitelens.core.records.reading import Window
+
+WINDOW = Window(limits=(128, 192, 256), layers=(6, 9, 12, 15, 18, 21, 24, 27))
+LAYERS = ((12, 18), (9, 15, 21), (6, 12, 18, 24))
+REGULARISATIONS = (0.001, 0.01)
+MADE_UP_SITES = 2000
+
+
+@dataclass(frozen=True)
+class Choice:
+    limit: int
+    layers: tuple[int, ...] = ()
+    regularisation: float = 0.0
+
+    def __str__(self) -> str:
+        layers = ", ".join(map(str, self.layers))
+        return f"{self.limit} tokens, layers {layers}, C = {self.regularisation:g}"
+
+
+def choices(sample: Sample) -> list[Choice]:
+    if sample.hidden is None:
+        return [Choice(sample.window.limits[-1])]
+    return [Choice(*values) for values in product(sample.window.limits, LAYERS, REGULARISATIONS)]
+
+
+def choice_of(rule: Rule) -> Choice:
+    style = rule.style
+    return Choice(rule.token_limit, *((style.layers, style.regularisation) if style else ()))
+
+
+class Fitter:
+    """Fits on the `usable` sites. Nested folds ask for the same fits again, so it keeps them."""
+
+    def __init__(self, sample: Sample, usable: Mask) -> None:
+        self.sample, self._usable = sample, usable
+        self._styles: dict[tuple[Choice, frozenset[int]], Style] = {}
+
+    def rule(self, options: Sequence[Choice], without: frozenset[int] = frozenset()) -> Rule:
+        sample, sites = self.sample, self._sites(without)
+        choice, style, cut = options[0], None, None
+        if choice.layers:
+            choice = max(options, key=lambda option: self._merit(option, without))
+        scores = dict(sample.scores[choice.limit])
+        if choice.layers:
+            # The SVM must see `style` as it is on new sites, not on those it was fitted to.
+            scores["style"] = self.out_of_fold(choice, without)
+            style = self._style(choice, without)
+            pages = (sites & sample.sure & ~sample.matched)[sample.owner]
+            cut = _page_cut(scores["style"][pages], sample.is_llm[sample.owner][pages])
+
+        known = np.flatnonzero(sites & sample.sure & sample.whole)
+        made_up = list(alike_human_sites(sample, sites, MADE_UP_SITES).values())
+        svms = {
+            detector: fit_svm(
+                detector,
+                np.array([deciles(values[sample.pages_of[site]]) for site in known]),
+                sample.is_llm[known],
+                deciles(values[np.concatenate(made_up)])
+                if made_up
+                else np.empty((0, len(DECILES))),
+            )
+            for detector, values in scores.items()
+        }
+        return Rule(choice.limit, svms, style, cut)
+
+    def out_of_fold(self, choice: Choice, without: frozenset[int] = frozenset()) -> Floats:
+        sample = self.sample
+        scores = np.full(len(sample.owner), np.nan)
+        for fold in set(range(FOLDS)) - without:
+            pages = sample.fold[sample.owner] == fold
+            states = sample.states(choice.limit, choice.layers, pages)
+            scores[pages] = self._style(choice, without | {fold}).score(states)
+        return scores
+
+    def _sites(self, without: frozenset[int]) -> Mask:
+        return self._usable & ~np.isin(self.sample.fold, list(without))
+
+    def _merit(self, choice: Choice, without: frozenset[int]) -> float:
+        """Page AUROC: nearly every choice gets the sites right, so site errors can't rank them."""
+        sample = self.sample
+        pages = (self._sites(without) & sample.sure)[sample.owner]
+        scores = self.out_of_fold(choice, without)
+        return float(roc_auc_score(sample.is_llm[sample.owner][pages], scores[pages]))
+
+    def _style(self, choice: Choice, without: frozenset[int]) -> Style:
+        if (choice, without) not in self._styles:
+            sample = self.sample
+            pages = self._sites(without)[sample.owner]
+            states = sample.states(choice.limit, choice.layers, pages)
+            self._styles[choice, without] = _fit_style(
+                choice, states, sample.is_llm[sample.owner][pages]
+            )
+        return self._styles[choice, without]
+
+
+def _fit_style(choice: Choice, states: np.ndarray, is_llm: Mask) -> Style:
+    scaler = StandardScaler(copy=False)
+    features = scaler.fit_transform(states.reshape(len(states), -1).astype(np.float32))
+    model = LogisticRegression(C=choice.regularisation, class_weight="balanced", max_iter=300)
+    weights = model.fit(features, is_llm).coef_[0] / scaler.scale_
+    bias = float(model.intercept_[0] - weights @ scaler.mean_)
+    return Style(choice.layers, choice.regularisation, bias, tuple(weights.round(6).tolist()))
+
+
+def _page_cut(scores: Floats, is_llm: Mask) -> PageCut:
+    """Halfway between the typical human page and the typical LLM page."""
+    cut = float(np.median(scores[is_llm]) + np.median(scores[~is_llm])) / 2
+    above = scores > cut
+    return PageCut(cut, float(above[~is_llm].mean()), float(above[is_llm].mean()))

@@ -1,0 +1,135 @@
+"""Each site judged by a rule that never saw its group, and the classifier that this vouches for."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.stats import beta
+
+from sitelens.core.classify.classifier import DECIDING, Floats, Rule, deciles
+from sitelens.core.classify.evaluation import Errors, Evaluation, SiteResult
+from sitelens.core.classify.fit_svm import LOWER_FOR_LLM
+from sitelens.core.classify.fitting import Choice, Fitter, choice_of
+from sitelens.core.classify.sample import FOLDS, Indices, Mask, Sample, Scores
+from sitelens.core.records.reference import DetectorReference, ErrorRate, Population
+from sitelens.core.records.verdict import MIN_PAGES, MIN_PAGES_FOR_LEANING, ScoredPage
+
+REFERENCE_PAGES = 400
+
+
+def error_rate(errors: Mask) -> ErrorRate:
+    """With the Clopper-Pearson one-sided 95% bound."""
+    count, sites = int(errors.sum()), len(errors)
+    bound = beta.ppf(0.95, count + 1, sites - count) if count < sites else 1.0
+    return ErrorRate(count, sites, round(float(bound), 5))
+
+
+@dataclass(frozen=True)
+class Applied:
+    """A rule, with every page's scores under it."""
+
+    rule: Rule
+    scores: Scores
+
+    @classmethod
+    def to(cls, sample: Sample, rule: Rule) -> "Applied":
+        return cls(rule, sample.scores_under(rule))
+
+    def margin(self, pages: Indices, detectors: Sequence[str] = DECIDING) -> Floats:
+        """Of the site with these pages, or of each row of them."""
+        svms = {name: svm for name, svm in self.rule.svms.items() if name in detectors}
+        return np.max([svm.margin(deciles(self.scores[n][pages])) for n, svm in svms.items()], 0)
+
+
+@dataclass(frozen=True)
+class Validation:
+    sample: Sample
+    folds: Sequence[Applied]
+
+    @classmethod
+    def run(
+        cls, fitter: Fitter, options: Sequence[Choice], progress: Callable[[str], None]
+    ) -> "Validation":
+        folds = []
+        for fold in range(FOLDS):
+            progress(f"Cross-validating: fold {fold + 1} of {FOLDS}")
+            folds.append(Applied.to(fitter.sample, fitter.rule(options, frozenset({fold}))))
+        return cls(fitter.sample, folds)
+
+    def judge_of(self, site: int) -> Applied:
+        return self.folds[self.sample.fold[site]]
+
+    def site_margins(self, detectors: Sequence[str] = DECIDING, pages: int | None = None) -> Floats:
+        """NaN for a site with too few pages for a verdict."""
+        margins = np.full(len(self.sample.sites), np.nan)
+        for site in np.flatnonzero(self.sample.whole).tolist():
+            margins[site] = self.judge_of(site).margin(
+                self.sample.pages_of[site][:pages], detectors
+            )
+        return margins
+
+    @cached_property
+    def margins(self) -> Floats:
+        return self.site_margins()
+
+    def scored_pages(self, site: int) -> list[ScoredPage]:
+        scores = self.judge_of(site).scores
+        return [
+            replace(page, scores={name: values[index] for name, values in scores.items()})
+            for page, index in zip(
+                self.sample.sites[site].pages, self.sample.pages_of[site], strict=True
+            )
+        ]
+
+    def evaluation(self) -> Evaluation:
+        sample = self.sample
+        return Evaluation(
+            errors=self._errors(self.margins),
+            sites=tuple(
+                SiteResult(site.name, site.label, site.set, site.sure, round(float(margin), 2))
+                for site, margin in zip(sample.sites, self.margins, strict=True)
+                if np.isfinite(margin)
+            ),
+            pages=len(sample.owner),
+            by_pages={
+                count: self._errors(self.site_margins(pages=count))
+                for count in range(MIN_PAGES_FOR_LEANING, MIN_PAGES)
+            },
+            choices=tuple(str(choice_of(fold.rule)) for fold in self.folds if fold.rule.style),
+        )
+
+    def references(self, scores: Scores) -> dict[str, DetectorReference]:
+        """`scores` are out of fold, and on the scale of the rule that is shipped."""
+        references = {}
+        for detector, values in scores.items():
+            margins = self.site_margins([detector])
+            errors = self._errors(margins)
+            references[detector] = DetectorReference(
+                llm_is_lower=detector in LOWER_FOR_LLM,
+                deciding=detector in DECIDING,
+                human=self._population(values, margins, ~self.sample.is_llm),
+                llm=self._population(values, margins, self.sample.is_llm),
+                false_flags=errors.false_flags,
+                misses=errors.misses,
+            )
+        return references
+
+    def _errors(self, margins: Floats) -> Errors:
+        known, is_llm = self.sample.whole & self.sample.sure, self.sample.is_llm
+        return Errors(
+            error_rate(margins[known & ~is_llm] > 0), error_rate(margins[known & is_llm] <= 0)
+        )
+
+    def _population(self, scores: Floats, margins: Floats, sites: Mask) -> Population:
+        sample = self.sample
+        sites = sites & sample.whole & sample.sure
+        each = np.array([deciles(scores[sample.pages_of[site]]) for site in np.flatnonzero(sites)])
+        levels = (np.arange(REFERENCE_PAGES) + 0.5) / REFERENCE_PAGES
+        return Population(
+            page_scores=tuple(np.quantile(scores[sites[sample.owner]], levels).round(4).tolist()),
+            band=tuple(
+                map(tuple, np.quantile(each, [0.05, 0.5, 0.95], axis=0).T.round(4).tolist())
+            ),
+            margins=tuple(margins[sites].round(2).tolist()),
+        )

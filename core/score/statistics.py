@@ -1,0 +1,58 @@
+"""What the two models' logits say about each token."""
+
+from collections.abc import Callable
+from functools import cache
+
+import torch
+from torch import Tensor
+from torch.linalg import vecdot
+from torch.nn.functional import linear
+
+# Positions whose logits exist at once, and how many of those are worked on at once: a CPU wants
+# tall matrix products, but element-wise work that stays in its cache.
+CPU_SLICES = (256, 16)
+GPU_SLICES = (2048, 2048)
+
+
+def from_logits(observer: Tensor, performer: Tensor, actual: Tensor) -> Tensor:
+    """The columns of `STATISTICS`, with one exponential for each model."""
+    observer, performer = observer.float(), performer.float()
+    observed = (observer - observer.amax(-1, keepdim=True)).exp_()
+    shifted = performer - performer.amax(-1, keepdim=True)
+    performed = shifted.exp()
+    observed_total, performed_total = observed.sum(-1), performed.sum(-1)
+    log_total = performed_total.log()
+
+    chosen = shifted.gather(-1, actual[:, None])
+    # Rounded logits tie, and counting a tie as half keeps the rank unbiased.
+    rank = ((shifted - chosen).sign_().sum(-1) + shifted.shape[-1] + 1) / 2
+    entropy = log_total - vecdot(performed, shifted) / performed_total
+    weighted = observed * shifted
+    mean = weighted.sum(-1) / observed_total
+    variance = vecdot(weighted, shifted) / observed_total - mean.square()
+    return torch.stack(
+        [chosen[:, 0] - log_total, rank.log(), entropy, log_total - mean, variance], -1
+    )
+
+
+@cache
+def _fused() -> Callable[[Tensor, Tensor, Tensor], Tensor]:
+    return torch.compile(from_logits, dynamic=True)
+
+
+def from_states(
+    states: tuple[Tensor, Tensor], heads: tuple[Tensor, Tensor], actual: Tensor
+) -> Tensor:
+    """Statistics for rows of last hidden states, in slices, so that full logits never exist."""
+    device = heads[1].device
+    positions, step = CPU_SLICES if device.type == "cpu" else GPU_SLICES
+    compute = _fused() if device.type == "cuda" else from_logits
+    actual, rows = actual.to(device), []
+    for start in range(0, len(actual), positions):
+        part = slice(start, start + positions)
+        observer, performer = (
+            linear(state[part].to(head.dtype), head).to(device)
+            for state, head in zip(states, heads, strict=True)
+        )
+        rows += map(compute, observer.split(step), performer.split(step), actual[part].split(step))
+    return torch.cat(rows)
