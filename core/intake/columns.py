@@ -132,7 +132,7 @@ def _sample(table: Table) -> dict[int, dict[int, Target]]:
 
 def _header(table: Table, sample: dict[int, dict[int, Target]]) -> int | None:
     """The row that best names the address columns, among titles, units and export details."""
-    data = list(max(sample.values(), key=len))
+    data = max(sample.values(), key=len)
     usual = median_high(_filled(table.rows[number]) for number in data)
     full = [number for number in data if 2 * _filled(table.rows[number]) > usual]
     # Export details above the names may hold an address of their own: "Report for,example.com".

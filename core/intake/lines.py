@@ -9,7 +9,9 @@ from sitelens.core.records.target import Target
 
 _COMMENT = re.compile(r"#|!|//\s|```|\[Adblock", re.I)
 _HOSTS_LINE = re.compile(r"(?:0\.0\.0\.0|127\.0\.0\.1|(?:255\.){3}255|(?:f\w{3})?::[\w%]*)\s+(.+)")
-_OWN_MACHINE = re.compile(r"(?:local(?:host(?:\.localdomain)?)?|broadcasthost|ip6-\w+|0\.0\.0\.0)")
+_OWN_MACHINE = re.compile(
+    r"(?:local(?:host(?:\.localdomain)?)?|broadcasthost|ip6-\w+|0\.0\.0\.0)", re.I
+)
 _ALLOWING_RULE = re.compile(r"@@|@\*|@https?:|.*#@#|.*[$,]badfilter")
 _BLOCKING_RULE = re.compile(
     r"""\|(?:\||(?=http))(?P<ublock>[^\s^$|*]+)(?:[*^$|].*)?
@@ -18,8 +20,9 @@ _BLOCKING_RULE = re.compile(
       # A cosmetic rule is named for the search engine; the site is in the link that it hides.
       | [^\s#/]*\#\??\#.*?href[*^]?=["']?(?P<cosmetic>[^"'\]]+).*
       | [^\s#/]*\#\??\#[^\s#].*""",
-    re.X,
+    re.X | re.I,
 )
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _TRAILING_COMMENT = re.compile(r"\s#.*")
 _MARKDOWN_LINK = re.compile(r"\[[^\[\]]*\]\((https?://[^\s)]+)\)")
 # A path may hold a comma too, so there it separates only before a space or another address.
@@ -74,6 +77,8 @@ def is_address(cell: Cell) -> bool:
 def split_line(line: str) -> list[str]:
     """Cut a line into entries of at most one address each."""
     line = line.strip()
+    if _QUOTED.fullmatch(line):  # A spreadsheet saved the list as a CSV of one column.
+        line = line[1:-1].replace('""', '"').strip()
     if not re.search(r"[\s,;|(]", line) or is_comment(line):
         return [line]
     if hosts := _HOSTS_LINE.match(line):

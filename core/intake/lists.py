@@ -7,6 +7,7 @@ from sitelens.core.errors import InputError
 from sitelens.core.intake.columns import address_columns, likeliest_column, named_column
 from sitelens.core.intake.lines import read_entry
 from sitelens.core.intake.tables import Table, check_size, read_tables, text_table
+from sitelens.core.intake.targets import under_its_path
 from sitelens.core.records.sheet import Sheet
 from sitelens.core.records.target import Target
 
@@ -29,13 +30,15 @@ class TargetList:
     sheet: Sheet
 
 
-def read_file(path: Path, *, column: str | None = None, exact_pages: bool = False) -> TargetList:
+def read_file(
+    path: Path, *, column: str | None = None, exact_pages: bool = False, path_only: bool = False
+) -> TargetList:
     try:
         check_size(path.stat().st_size)
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.") from error
-    return read_list(data, column=column, exact_pages=exact_pages)
+    return _collect(read_tables(data), column, exact_pages, path_only)
 
 
 def read_list(data: bytes, *, column: str | None = None, exact_pages: bool = False) -> TargetList:
@@ -47,7 +50,9 @@ def read_pasted(text: str, *, column: str | None = None, exact_pages: bool = Fal
     return _collect([text_table(text)], column, exact_pages)
 
 
-def _collect(tables: list[Table], wanted: str | None, exact_pages: bool) -> TargetList:
+def _collect(
+    tables: list[Table], wanted: str | None, exact_pages: bool, path_only: bool = False
+) -> TargetList:
     columns = address_columns(tables)
     if not columns:
         raise _nothing_to_scan(tables)
@@ -66,6 +71,7 @@ def _collect(tables: list[Table], wanted: str | None, exact_pages: bool) -> Targ
         if isinstance(entry, str):
             skipped.append(Skipped(number, text, entry))
             continue
+        entry = under_its_path(entry) if path_only else entry
         site = sites[index] = entry.site
         first = targets.setdefault(site, entry)
         if exact_pages:

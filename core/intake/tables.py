@@ -5,10 +5,10 @@ import io
 import re
 import zipfile
 import zlib
-from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePosixPath
+from statistics import mode
 from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook
@@ -22,6 +22,7 @@ MAX_BYTES = 100_000_000
 MAX_ROWS = 250_000
 MAX_COLUMNS = 500
 MAX_CELLS = 10_000_000
+MAX_LINE_LENGTH = 1_000_000
 MAX_ZIP_MEMBERS = 1000
 SAMPLE_ROWS = 200
 
@@ -34,7 +35,11 @@ _OTHER_FORMATS = {
     b"\x89PNG": "an image",
     b"\xff\xd8\xff": "an image",
 }
+# Read as loose text, these would give up every address in them, whatever its part.
+_MARKUP = re.compile(r"""\s*(?:\[\s*)?\{\s*"|\s*<(?:!doctype|html|\?xml)""", re.I)
 _CELL_NAME = re.compile(rb"""<(?:\w+:)?c\b[^<>]*?\sr=["']([A-Z]+)(\d+)["'][^<>]*(?<!/)>""")
+
+csv.field_size_limit(MAX_LINE_LENGTH)
 
 
 @dataclass(frozen=True)
@@ -65,8 +70,12 @@ def check_size(size: int) -> None:
 
 def text_table(text: str, name: str = "") -> Table:
     check_size(len(text))
+    if _MARKUP.match(text):
+        raise InputError("The list is JSON, XML or a web page; save it as CSV, XLSX or plain text.")
     _check_shape(max(text.count("\n"), text.count("\r")) - 1)  # A header doesn't count.
     lines = io.StringIO(text.replace("\0", ""), newline=None).readlines()
+    if max(map(len, lines), default=0) > MAX_LINE_LENGTH:
+        raise InputError(f"A line is over the limit of {MAX_LINE_LENGTH:,} characters; split it.")
     delimiter = _delimiter(lines)
     if delimiter is None:
         return _entries_table(lines, name)
@@ -96,11 +105,10 @@ def _file_table(data: bytes, name: str = "") -> Table:
 def _entries_table(lines: list[str], name: str) -> Table:
     table = Table([], [], name)
     for number, line in enumerate(lines, 1):
-        _check_shape(len(table.rows) + len(line) // 100 - 1)
         for entry in split_line(line):
             table.rows.append([entry])
             table.numbers.append(number)
-    _check_shape(len(table.rows) - 1)
+        _check_shape(len(table.rows) - 1)
     return table
 
 
@@ -110,15 +118,14 @@ def _split(lines: list[str], delimiter: str) -> list[list[Cell]]:
         return list(csv.reader(lines, strict=True, **dialect))  # type: ignore[arg-type]
     except csv.Error:
         # A stray quote would swallow the rows after it, so read each line by itself.
-        limit = csv.field_size_limit()
-        return [list(next(csv.reader([line[:limit].rstrip("\n")], **dialect))) for line in lines]
+        return [list(next(csv.reader([line.rstrip("\n")], **dialect))) for line in lines]
 
 
 def _delimiter(lines: list[str]) -> str | None:
     """The separator that puts addresses in columns, or None if the text is a bare list."""
     filled = (line for line in lines if line.strip() and not is_comment(line.strip()))
     sample = list(islice(filled, SAMPLE_ROWS))
-    if 2 * sum(is_rule(line.strip()) for line in sample) >= len(sample):
+    if 2 * sum(is_rule(line.strip()) for line in sample) >= sum("." in line for line in sample):
         return None
     fits = {delimiter: _fit(_split(sample, delimiter), delimiter) for delimiter in _DELIMITERS}
     best = max(
@@ -130,11 +137,10 @@ def _delimiter(lines: list[str]) -> str | None:
 def _fit(rows: list[list[Cell]], delimiter: str) -> tuple[int, int]:
     """How many rows have the usual width, and that width; zeros if they make no table."""
     addresses = [sum(map(is_address, row[:MAX_COLUMNS])) for row in rows]
-    body = [(row, count) for row, count in zip(rows, addresses, strict=True) if count]
-    widths = Counter(len(row) for row, _ in body if len(row) > 1)
-    if 2 * widths.total() <= len(body):
+    body = [(row, n) for row, n in zip(rows, addresses, strict=True) if n and len(row) > 1]
+    if 2 * len(body) <= sum(map(bool, addresses)):
         return 0, 0
-    width = widths.most_common(1)[0][0]
+    width = mode(len(row) for row, _ in body)
     above = rows[: rows.index(body[0][0])]
     has_header = any(len(row) >= width for row in above) and delimiter != " "
     # Two addresses on every line may be a link's source and target, which must stay apart.
@@ -195,8 +201,8 @@ def _workbook_tables(data: bytes) -> list[Table]:
     tables = []
     with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
         for title in workbook.sheet_names:
-            values = workbook.get_sheet_by_name(title).to_python(skip_empty_area=False)
-            rows = [[_cell(value) for value in row] for row in values]
+            sheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
+            rows = [list(map(_cell, row)) for row in sheet.to_python(skip_empty_area=False)]
             if rows and len(rows[0]) == 1:
                 tables.append(_entries_table([str(row[0]) for row in rows], title))
             elif rows:

@@ -3,6 +3,8 @@
 import ipaddress
 import re
 import unicodedata
+from dataclasses import replace
+from urllib.parse import urlsplit
 
 import idna
 
@@ -84,6 +86,11 @@ def parse_target(text: str, *, row: int | None = None) -> Target:
     url = f"{scheme or 'https'}://{host}{f':{int(port)}' if port else ''}/{path}"
     scope = platform_scope(url) if host.removeprefix("www.") in SHARED_PLATFORMS else ""
     return Target(host.strip("[]"), url, scheme_given=bool(scheme), scope=scope, row=row)
+
+
+def under_its_path(target: Target) -> Target:
+    """The same target, judged only by the pages under the path of its address."""
+    return replace(target, scope=urlsplit(target.url).path.rstrip("/"))
 
 
 def _plain_punctuation(address: str) -> str:

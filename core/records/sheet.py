@@ -1,14 +1,14 @@
 """An analyst's list, kept whole so that it can be handed back with verdicts."""
 
+import json
+import zlib
 from dataclasses import dataclass
 
-Cell = str | float | bool
+Cell = str | int | float | bool
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """Plain lists throughout, so that `Sheet(**json.loads(json.dumps(vars(sheet))))` is equal."""
-
     rows: list[list[Cell]]
     """Every row in order: titles, the header and totals too."""
     header: int | None
@@ -16,3 +16,11 @@ class Sheet:
     sites: list[str | None]
     """For each row, the `Target.site` that it names."""
     delimiter: str = ","
+
+    def packed(self) -> bytes:
+        """The form that is stored with a job."""
+        return zlib.compress(json.dumps(vars(self)).encode(), 1)
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Sheet":
+        return cls(**json.loads(zlib.decompress(packed)))

@@ -1,0 +1,85 @@
+"""`sitelens discover`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sitelens.core.cli.following import follow
+from sitelens.core.cli.options import setting_options
+from sitelens.core.cli.output import emit, json_option
+from sitelens.core.errors import InputError
+
+
+@click.command()
+@click.argument("queries", type=click.Path(path_type=Path), required=False)
+@click.option("-n", "--count", type=click.IntRange(1), help="Queries to ask. Default: 10.")
+@click.option("--engine", metavar="searxng|brave|serpapi", help="Default: the one that is set up.")
+@click.option("--rescan", is_flag=True, help="Crawl again even where there is a recent result.")
+@json_option
+@setting_options()
+def discover(
+    queries: Path | None,
+    count: int | None,
+    engine: str | None,
+    rescan: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Survey the sites that a search engine ranks for a file of queries, or for the starter set.
+
+    Set SEARXNG_URL, BRAVE_API_KEY or SERPAPI_API_KEY first.
+
+    Example: sitelens discover queries.txt --count 50 --engine brave
+    """
+    from tqdm import tqdm
+
+    from sitelens import api
+    from sitelens.core import survey
+    from sitelens.core.intake.queries import STARTER_QUERIES, read_queries
+    from sitelens.core.intake.search import choose_engine
+
+    settings, engine = api.load_settings(**options), choose_engine(engine, os.environ)
+    try:
+        data = (queries or STARTER_QUERIES).read_bytes()
+    except OSError as error:
+        raise InputError(f"Can't read {queries}: {error.strerror}.") from error
+    chosen = read_queries(data)[: count or survey.DEFAULT_QUERIES]
+    with tqdm(total=len(chosen), desc="Searching", unit="query", leave=False, disable=None) as bar:
+        found = survey.search(
+            chosen, engine, os.environ, delay=settings.delay, progress=lambda _: bar.update()
+        )
+    job_id = api.submit(
+        found.targets, settings, name=found.name, source=found.source, rescan=rescan
+    )
+    follow(job_id, as_json=as_json)
+    _report(job_id, as_json)
+
+
+def _report(job_id: int, as_json: bool) -> None:
+    from sitelens import api
+    from sitelens.core.records.survey import Survey
+    from sitelens.core.report.tally import Share, survey_shares
+
+    def figures(share: Share) -> dict[str, Any]:
+        return vars(share) | {"share": share.share}
+
+    survey = Survey(**api.job_source(job_id).details["survey"])
+    shares = survey_shares(survey, api.results(job_id))
+    ranks = [(rank, share) for rank, share in enumerate(shares.by_rank, 1) if share.total]
+    record = {
+        "job": job_id,
+        "engine": survey.engine,
+        "queries": len(survey.ranked_sites),
+        "sites": figures(shares.sites),
+        "results": figures(shares.results),
+        "by_rank": [{"rank": rank} | figures(share) for rank, share in ranks],
+    }
+    lines = [
+        "Mostly LLM-written, of those with enough prose to judge:",
+        f"  sites    {shares.sites}",
+        f"  results  {shares.results}",
+        *(f"  rank {rank:<3} {share}" for rank, share in ranks),
+    ]
+    emit(record, "\n".join(lines), as_json=as_json)

@@ -1,0 +1,189 @@
+"""A query to the addresses that a search engine ranks for it."""
+
+import logging
+import re
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+
+from sitelens.core.errors import InputError, SitelensError
+from sitelens.core.records.survey import RESULTS_PER_QUERY
+
+MAX_PAGES = 4
+ATTEMPTS = 4
+MAX_WAIT_SECONDS = 60
+TIMEOUT_SECONDS = 60
+
+
+class SearchError(SitelensError):
+    """A search engine can't be reached, or refuses."""
+
+
+@dataclass(frozen=True)
+class Engine:
+    label: str
+    credential: str
+    """The variable that must be set."""
+    address_variable: str
+    default_address: str
+    path: str
+    request: Callable[[str, int, str], dict[str, Any]]
+    """From a query, a page counted from 0 and the credential, to the arguments for httpx."""
+    links: Callable[[Any], list[str]]
+
+
+def _searxng_links(reply: Any) -> list[str]:
+    if not reply["results"] and reply.get("unresponsive_engines"):
+        raise SearchError(f"its engines gave no answer ({reply['unresponsive_engines']})")
+    return [result["url"] for result in reply["results"]]
+
+
+def _brave_links(reply: Any) -> list[str]:
+    if "web" not in reply and "query" in reply:  # It found nothing.
+        return []
+    return [result["url"] for result in reply["web"]["results"]]
+
+
+def _serpapi_links(reply: Any) -> list[str]:
+    # An error comes with status 200, and so does the news that there are no results.
+    if "error" in reply and "returned any results" not in reply["error"]:
+        raise SearchError(reply["error"])
+    return [result.get("link", "") for result in reply.get("organic_results", [])]
+
+
+ENGINES = {
+    "searxng": Engine(
+        "SearXNG",
+        "SEARXNG_URL",
+        "SEARXNG_URL",
+        "",
+        "/search",
+        lambda query, page, _: {
+            "params": {"q": query, "format": "json", "language": "en", "pageno": page + 1}
+        },
+        _searxng_links,
+    ),
+    "brave": Engine(
+        "Brave",
+        "BRAVE_API_KEY",
+        "BRAVE_API_URL",
+        "https://api.search.brave.com",
+        "/res/v1/web/search",
+        lambda query, page, key: {
+            "params": {"q": query, "count": RESULTS_PER_QUERY, "offset": page},
+            "headers": {"X-Subscription-Token": key},
+        },
+        _brave_links,
+    ),
+    "serpapi": Engine(
+        "Bing through SerpApi",
+        "SERPAPI_API_KEY",
+        "SERPAPI_URL",
+        "https://serpapi.com",
+        "/search.json",
+        lambda query, page, key: {
+            "params": {
+                "engine": "bing",
+                "q": query,
+                "mkt": "en-US",
+                "first": 10 * page + 1,
+                "api_key": key,
+            }
+        },
+        _serpapi_links,
+    ),
+}
+
+# httpx logs each URL at INFO, and SerpApi's holds the key.
+logging.getLogger("httpx").addFilter(lambda record: "api_key=" not in record.getMessage())
+
+
+def ready_engines(secrets: Mapping[str, str]) -> list[str]:
+    return [name for name, engine in ENGINES.items() if secrets.get(engine.credential, "").strip()]
+
+
+def choose_engine(name: str | None, secrets: Mapping[str, str]) -> str:
+    """The named engine, or else the only one that is set up. Some charge, so it never guesses."""
+    ready = ready_engines(secrets)
+    if name is None and not ready:
+        variables = ", ".join(engine.credential for engine in ENGINES.values())
+        raise InputError(f"No search engine is set up; set one of {variables}.")
+    if name is None and len(ready) > 1:
+        raise InputError(f"Several engines are set up; choose {' or '.join(ready)} with --engine.")
+    name = name or ready[0]
+    if name not in ENGINES:
+        raise InputError(f"There is no engine {name!r}; choose from {', '.join(ENGINES)}.")
+    if name not in ready:
+        raise InputError(f"Set {ENGINES[name].credential} to search with {ENGINES[name].label}.")
+    return name
+
+
+class Search:
+    """One engine, asked no more often than once every `delay` seconds."""
+
+    def __init__(
+        self, name: str, secrets: Mapping[str, str], client: httpx.Client, delay: float
+    ) -> None:
+        self._engine = engine = ENGINES[choose_engine(name, secrets)]
+        self._secret = secrets[engine.credential].strip()
+        address = (secrets.get(engine.address_variable) or engine.default_address).strip()
+        if not re.match(r"https?://[^/]", address):
+            raise InputError(f"{engine.address_variable} must begin with http:// or https://.")
+        self._url = address.rstrip("/").removesuffix(engine.path) + engine.path
+        self._client, self._delay, self._next_request = client, delay, 0.0
+
+    def links(self, query: str) -> list[str]:
+        """The first results in order, each address once."""
+        found: dict[str, None] = {}
+        try:
+            for page in range(MAX_PAGES):
+                reply, before = self._get(query, page), len(found)
+                found |= dict.fromkeys(map(str, self._engine.links(reply)))
+                if len(found) >= RESULTS_PER_QUERY or len(found) == before or _is_last(reply):
+                    break
+        except SearchError as error:
+            problem = str(error)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            problem = (
+                f"no answer came ({type(error).__name__}); check the connection and the address"
+            )
+        except (ValueError, LookupError, TypeError, AttributeError):
+            problem = "the reply holds no search results; check the address and the key"
+        else:
+            return list(found)[:RESULTS_PER_QUERY]
+        # Raised outside the handlers, so that no chained error carries the key into a traceback.
+        told = problem.replace(self._secret, "…")[:200].rstrip(".")
+        raise SearchError(f"The search with {self._engine.label} failed: {told}.")
+
+    def _get(self, query: str, page: int) -> Any:
+        for attempt in range(ATTEMPTS):
+            time.sleep(max(0.0, self._next_request - time.monotonic()))
+            arguments = self._engine.request(query, page, self._secret)
+            reply = self._client.get(self._url, timeout=TIMEOUT_SECONDS, **arguments)
+            self._next_request = time.monotonic() + self._delay
+            if reply.is_success:
+                return reply.json()
+            asked = reply.headers.get("Retry-After", "")
+            wait = int(asked) if asked.isdecimal() else 2**attempt
+            if reply.status_code not in (429, 500, 502, 503, 504) or wait > MAX_WAIT_SECONDS:
+                break
+            self._next_request += wait
+        raise SearchError(f"status {reply.status_code}, {self._advice(reply)}")
+
+    def _advice(self, reply: httpx.Response) -> str:
+        if reply.status_code == 429:
+            return "too many requests or the quota is spent"
+        if reply.status_code == 403 and self._engine is ENGINES["searxng"]:
+            return "add json to search.formats in its settings.yml"
+        if reply.status_code in (401, 403) or "SUBSCRIPTION_TOKEN_INVALID" in reply.text:
+            return f"check {self._engine.credential}"
+        return httpx.codes.get_reason_phrase(reply.status_code).lower() or "an error"
+
+
+def _is_last(reply: Any) -> bool:
+    """Brave says when there are no more results, which saves paying for an empty page."""
+    query = reply.get("query")
+    return isinstance(query, dict) and query.get("more_results_available") is False
