@@ -12,6 +12,7 @@ from sitelens.core.settings import Settings
 
 MAX_CAPTURES = 2000
 ENOUGH_CAPTURES = 100
+FIRST_ARCHIVE = date(1996, 1, 1)
 TIMESTAMP = re.compile(r"[0-9]{14}")
 PUBLIC_NAME = re.compile(
     r".+\.(?!(local|localhost|localdomain|internal|intranet|private|lan|corp|home|arpa|test"
@@ -37,7 +38,7 @@ def capture(url: object, timestamp: object) -> Capture | None:
 
 def last_day(settings: Settings) -> date:
     if settings.before:
-        return date.fromisoformat(settings.before) - timedelta(days=1)
+        return max(date.fromisoformat(settings.before), FIRST_ARCHIVE) - timedelta(days=1)
     return datetime.now(UTC).date() + timedelta(days=1)
 
 

@@ -37,8 +37,9 @@ class Frontier:
         self._scope = scope
         self._seed = seed
         self._skip = skip
-        self._known: set[str] = set()
-        self._alike: Counter[str] = Counter()
+        # Both hold hashes, since a hostile site's addresses are long.
+        self._known: set[int] = set()
+        self._alike: Counter[int] = Counter()
         self._pages: list[tuple[int, bytes, str]] = []
         self._reported = 0
         self._hubs = 0
@@ -71,7 +72,7 @@ class Frontier:
                 self.found += 0 if followed else len(drawn) - position
                 break
             url = self.address(link, base)
-            if url and (key := page_key(url)) not in self._known:
+            if url and hash(key := page_key(url)) not in self._known:
                 self._admit(url, key, place, followed)
         return self.usable - before
 
@@ -85,7 +86,7 @@ class Frontier:
     def _admit(self, url: str, key: str, place: bytes, followed: bool) -> None:
         tier = 0
         if followed:
-            shape = NUMBERS.sub("0", key)
+            shape = hash(NUMBERS.sub("0", key))
             if self._alike[shape] >= MAX_ALIKE:
                 return
             tier = self._alike[shape] // TIER
@@ -93,7 +94,7 @@ class Frontier:
         self.found += 1
         rejection = self._skip(url)
         if not rejection or len(self._known) < MAX_KNOWN:
-            self._known.add(key)
+            self._known.add(hash(key))
         if not rejection:
             self.usable += 1
             heapq.heappush(self._pages, (tier, place, url))

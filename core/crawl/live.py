@@ -1,6 +1,6 @@
 """A site read from its own server."""
 
-from collections import deque
+from collections import Counter, deque
 from dataclasses import replace
 
 from sitelens.core.crawl.browser import Browser
@@ -38,6 +38,8 @@ TRUSTED_SITEMAP = 100
 ENOUGH_CHOICE = 60
 FIRST_HUBS = 4
 DRAWS_PER_HUB = 5
+MAX_DAYS = 5000
+FEW_LINKS = 10
 
 
 async def open_live(client: Client, browser: Browser, target: Target, url: str, skip: Skip) -> Site:
@@ -173,14 +175,16 @@ class LiveSite(Site):
                 added += new
                 self._found_by.append("feed" if sitemap.is_feed else "sitemap")
                 if not self._scope:
-                    self._days += sitemap.days
+                    self._days = Counter(dict((self._days + sitemap.days).most_common(MAX_DAYS)))
         return added
 
     async def _start_on_links(self) -> None:
         self._follows_links = True
         has_sitemap = "sitemap" in self._found_by
         if isinstance(self._front, Reply):
-            await self._read_front(self._front)
+            outline = await self._read_links(self._front)
+            self._sitemaps.add(outline.feeds[:1], self._url)
+            await self._read_sitemaps()
         self._frontier.add([self._given])
         if not has_sitemap and isinstance(self._front, Reply):
             try:
@@ -191,18 +195,19 @@ class LiveSite(Site):
                 if await self._frontier.add_list(known):
                     self._found_by.append("wayback")
 
-    async def _read_front(self, front: Reply) -> None:
-        outline = Outline(front.body)
-        self._harvest(front.url, outline)
-        self._sitemaps.add(outline.feeds[:1], front.url)
-        await self._read_sitemaps()
-        if outline.has_scripts and outline.text_length < EMPTY_TEXT:
+    async def _read_links(self, page: Reply) -> Outline:
+        """Harvest a page that only leads to others, with a browser if it is empty without one."""
+        outline = Outline(page.body)
+        self._harvest(page.url, outline)
+        is_empty = outline.text_length < EMPTY_TEXT and len(outline.links) < FEW_LINKS
+        if is_empty and outline.has_scripts:
             try:
-                body = await self._renderer.render(front.url, front.body, front.content_type)
+                body = await self._renderer.render(page.url, page.body, page.content_type)
             except FetchError as error:
                 self._health.note(error)
             else:
-                self._harvest(front.url, Outline(body))
+                self._harvest(page.url, Outline(body))
+        return outline
 
     @property
     def _wants_hub(self) -> bool:
@@ -220,7 +225,7 @@ class LiveSite(Site):
         else:
             self._visited.add(page_key(reply.url))
             self._health.answered()
-            self._harvest(reply.url, Outline(reply.body))
+            await self._read_links(reply)
 
     def _harvest(self, url: str, outline: Outline) -> None:
         base = normalise(outline.base, url) or url

@@ -18,7 +18,7 @@ from sitelens.core.records.target import platform_scope, site_key
 from sitelens.core.records.verdict import MIN_PAGES, Verdict
 
 # The site has said no. Trying another of its addresses would be evasion.
-FINAL = ("bot_wall", "rate_limited", "parked", "private_address")
+FINAL = ("bot_wall", "rate_limited", "parked")
 # The front page is no use, but the sitemaps may be.
 PASSABLE = ("robots", "refused", "http_error", "not_html", "too_large")
 WORTH_RETRYING = ("connection", "timeout")
@@ -76,9 +76,7 @@ async def _open_front(client: Client, robots: Robots, start: str) -> Front:
         reply = await client.get(start, html_only=True, check=check)
         if onward := _refreshes_to(reply):
             reply = await client.get(onward, html_only=True, check=check)
-        if is_parked(reply) or (
-            reply.is_html and is_placeholder(reply, (await robots.rules(url)).start)
-        ):
+        if is_parked(reply) or is_placeholder(reply, (await robots.rules(url)).start):
             raise FetchError("parked", "the domain is parked, or shows only a placeholder")
         return Front(url, require_page(reply))
     except FetchError as error:

@@ -14,8 +14,6 @@ from sitelens.core.records.fetch import Candidate, CrawlSummary, Fetched, SiteUn
 from sitelens.core.records.rejection import Rejection
 from sitelens.core.records.target import site_key
 
-MAX_DAYS = 10_000
-
 
 class Site(ABC):
     """Use it from one task: take a candidate, fetch or remember it, and take the next."""
@@ -42,7 +40,7 @@ class Site(ABC):
             host=host_of(self._url),
             found_by=tuple(dict.fromkeys(self._found_by)),
             urls_found=len(self._picked) or self._frontier.found,
-            sitemap_dates=tuple(sorted(self._days.most_common(MAX_DAYS))),
+            sitemap_dates=tuple(sorted(self._days.items())),
             notes=tuple(dict.fromkeys(self.notes)),
         )
 

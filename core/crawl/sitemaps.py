@@ -18,7 +18,9 @@ from sitelens.core.crawl.urls import MAX_URL_LENGTH
 MAX_SITEMAP_BYTES = 50 * 2**20
 MAX_ENTRIES = 50_000
 MAX_ELEMENTS = 40 * MAX_ENTRIES
+MAX_LINK_CHARACTERS = 250 * MAX_ENTRIES
 MAX_NESTING = 50
+MAX_GAP = 2**20  # Between elements. libxml2 would hold an endless comment whole.
 CHUNK = 2**16
 
 ROOT = re.compile(rb"<(?:\w{1,20}:)?(urlset|sitemapindex|rss|feed|RDF)[\s>]")
@@ -42,7 +44,8 @@ def parse_sitemap(data: bytes) -> Sitemap:
     """Anything that is no sitemap, such as an HTML error page, is an empty one."""
     data = gunzip(data, MAX_SITEMAP_BYTES)
     if TEXT_START.match(data, 0, CHUNK):
-        lines = (line[0] for line in islice(TEXT_LINE.finditer(data), MAX_ENTRIES))
+        found = TEXT_LINE.finditer(data, 0, MAX_LINK_CHARACTERS)
+        lines = (line[0] for line in islice(found, MAX_ENTRIES))
         short = (line for line in lines if len(line) <= MAX_URL_LENGTH)
         return Sitemap([line.decode(errors="replace").strip() for line in short])
     # Starting at the root element skips a byte-order mark, a PHP warning and any DTD.
@@ -56,6 +59,9 @@ def parse_sitemap(data: bytes) -> Sitemap:
         for text in codecs.iterdecode(chunks, "utf-8", errors="replace"):
             # The parser meets no entity, so none can blow up and a bare & loses nothing.
             parser.feed(text.replace("&", "&amp;"))
+            reader.gap += len(text)
+            if reader.gap > MAX_GAP:
+                break
         parser.close()
     return reader.sitemap
 
@@ -69,13 +75,16 @@ class _Reader:
 
     def __init__(self, sitemap: Sitemap) -> None:
         self.sitemap = sitemap
+        self.gap = 0
         self._open = [""]
+        self._characters = 0
         self._text = ""
         self._elements = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._open.append(tag.rpartition("}")[2].rpartition(":")[2])
         self._text = ""
+        self.gap = 0
         self._elements += 1
         if self._elements > MAX_ELEMENTS or len(self._open) > MAX_NESTING:
             raise _Full
@@ -105,5 +114,7 @@ class _Reader:
         link = ENTITY.sub(lambda entity: html.unescape(entity[0]), text).strip()
         if 0 < len(link) <= MAX_URL_LENGTH:
             links.append(link)
-        if len(self.sitemap.pages) + len(self.sitemap.children) >= MAX_ENTRIES:
+            self._characters += len(link)
+        entries = len(self.sitemap.pages) + len(self.sitemap.children)
+        if entries >= MAX_ENTRIES or self._characters > MAX_LINK_CHARACTERS:
             raise _Full

@@ -13,7 +13,8 @@ HOST_NAME = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
 INDEX_FILE = re.compile(r"/index\.(html?|php)$")
 TRACKING = re.compile(
     r"(utm_\w*|mtm_\w*|pk_\w*|_hs\w+|_ga|_gl|(fb|g|d|ms|y|tt)clk?id|[gw]braid|srsltid|igshid"
-    r"|mc_[ce]id|mkt_tok|ref|ref_src|source|share|replytocom|phpsessid|jsessionid)(=|$)",
+    r"|mc_[ce]id|mkt_tok|ref_src|replytocom|phpsessid|jsessionid)(=|$)"
+    r"|(ref|source|share)=\D",  # ?ref=123 may well name a page.
     re.IGNORECASE,
 )
 

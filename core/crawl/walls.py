@@ -56,7 +56,7 @@ def is_parked(page: Reply) -> bool:
 
 def is_placeholder(front: Reply, robots_body: bytes) -> bool:
     """One tiny page on every path. A script-built site does the same, but has a script."""
-    if not front.ok or front.body != robots_body or len(front.body) > TINY_PAGE:
+    if not front.ok or front.body != robots_body or not 0 < len(front.body) <= TINY_PAGE:
         return False
     outline = Outline(front.body)
-    return not (outline.has_scripts or outline.links or outline.refresh)
+    return not (outline.has_scripts or outline.links or bot_wall(front))

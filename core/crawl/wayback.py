@@ -92,9 +92,14 @@ class Wayback:
         }
         index = self._client.queues[f"{self._base}/cdx"]
         async with index.turn(INDEX_DELAY, self._patience):
-            reply = await self._get(f"/cdx/search/cdx?{urlencode(query, doseq=True)}")
-        error = reply.headers.get("x-archive-wayback-runtime-error", "")
-        if reply.status == 403 and (EXCLUDED in error or EXCLUDED.encode() in reply.body):
+            try:
+                reply = await self._get(f"/cdx/search/cdx?{urlencode(query, doseq=True)}")
+            except FetchError as error:
+                if error.reason in ("connection", "timeout", "no_such_host"):
+                    index.pause(BACK_OFF)  # So that a long list doesn't find this out site by site.
+                raise
+        cause = reply.headers.get("x-archive-wayback-runtime-error", "")
+        if reply.status == 403 and (EXCLUDED in cause or EXCLUDED.encode() in reply.body):
             raise FetchError("not_archived", f"the site is excluded from {NAME}")
         if not reply.ok:
             raise archive_failure(NAME, reply)
@@ -117,8 +122,10 @@ async def recent_addresses(client: Client, url: str, scope: str) -> list[str]:
     try:
         async with asyncio.timeout(OPTIONAL_SECONDS):
             found = await Wayback(client, OPTIONAL_PATIENCE).recent_captures(url, scope)
-    except TimeoutError as error:
-        raise FetchError("archive", f"{NAME} was too busy") from error
+    except (FetchError, TimeoutError) as error:
+        if isinstance(error, FetchError) and error.reason != "rate_limited":
+            raise
+        raise FetchError("archive", "it is too busy, or out of reach") from error
     return [each.url for each in found]
 
 

@@ -1,0 +1,24 @@
+import pytest
+from crawling import Server
+
+from sitelens.core.crawl import client
+
+
+@pytest.fixture
+def web():
+    """Starts servers, and stops them when the test ends."""
+    servers = []
+
+    def start(routes, **options):
+        servers.append(Server(routes, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def quick_back_off(monkeypatch):
+    monkeypatch.setitem(client.Client.get.__kwdefaults__, "back_off", 0.02)
