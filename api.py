@@ -14,7 +14,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from sitelens.core.errors import InputError, SitelensError, WorkerError
+from sitelens.core.exports import export
 from sitelens.core.fingerprint import classifiers_fingerprint
+from sitelens.core.records.reference import Reference
 from sitelens.core.records.scan import Job, JobSource, Scan, State, TextCheck
 from sitelens.core.records.target import Target
 from sitelens.core.records.verdict import Judgement
@@ -28,7 +30,7 @@ from sitelens.core.store.jobs import cancel, job_source, pause
 from sitelens.core.store.reviews import leave_out, review
 from sitelens.core.store.scans import get_scan, history, job_pages, results, shared_ids
 from sitelens.core.worker import process
-from sitelens.core.worker.process import worker_status
+from sitelens.core.worker.process import stop_worker, worker_status
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +43,7 @@ __all__ = [
     "delete_job",
     "delete_scan",
     "disk_use",
+    "export",
     "find_scan",
     "follow",
     "get_scan",
@@ -53,7 +56,9 @@ __all__ = [
     "load_settings",
     "pages_frame",
     "pause",
+    "reference",
     "rejudge",
+    "report",
     "rescore",
     "results",
     "results_frame",
@@ -64,6 +69,7 @@ __all__ = [
     "scan",
     "score_texts",
     "shared_ids",
+    "stop_worker",
     "submit",
     "surprise",
     "wait",
@@ -147,11 +153,11 @@ def retry(job_id: int) -> int:
     return count
 
 
-def rescore(job_id: int, **settings: Any) -> int:
-    """Judge a job's stored pages afresh, with no crawl, as a new job. Returns its ID."""
+def rescore(job_id: int, scan_id: int | None = None, **settings: Any) -> int:
+    """Judge a job's stored pages afresh, or one scan's, with no crawl. Returns a new job's ID."""
     kept = vars(stored_jobs.job(job_id).settings)
     changes = {name: value for name, value in settings.items() if value is not None}
-    return _started(stored_jobs.create_rescore(job_id, load_settings(**kept | changes)))
+    return _started(stored_jobs.create_rescore(job_id, scan_id, load_settings(**kept | changes)))
 
 
 def find_scan(site: str) -> Scan:
@@ -193,6 +199,23 @@ def score_texts(texts: str | Iterable[str], **settings: Any) -> list[TextCheck]:
 def surprise(text: str, settings: Settings | None = None) -> list[float]:
     """-log p for each token that the models read of a text that was scored with these settings."""
     return _scoring(settings or load_settings()).surprise(text)
+
+
+def reference() -> Reference:
+    """The classifiers' measured errors, and the scores of the sites that they were fitted on."""
+    from sitelens.core.classify import judge
+
+    return judge.reference()
+
+
+def report(scan_id: int) -> str:
+    """A finished scan's evidence as one HTML document that needs no network."""
+    from sitelens.core.report.evidence import evidence_report
+
+    scan = get_scan(scan_id)
+    without = rejudge(scan) if any(visit.left_out for visit in scan.pages) else None
+    shades = _scoring(scan.settings).surprise
+    return evidence_report(scan, reference(), shared_ids(scan_id), without, shades)
 
 
 def delete_scan(scan_id: int) -> None:
@@ -272,7 +295,7 @@ def _checked(stored: Job) -> Job:
 def _scoring(settings: Settings) -> "Scoring":
     from sitelens.core.scoring import Scoring
 
-    return Scoring(settings, lambda _: None)
+    return Scoring(settings)
 
 
 def _forget(texts: list[str]) -> None:

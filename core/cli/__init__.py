@@ -9,7 +9,9 @@ from sitelens.core.cli.dashboard import open_dashboard
 from sitelens.core.cli.discover import discover
 from sitelens.core.cli.doctor import doctor
 from sitelens.core.cli.export import export
+from sitelens.core.cli.jobs import cancel, delete, jobs, pause, review, stop
 from sitelens.core.cli.report import report
+from sitelens.core.cli.scan import rescore, resume, retry, scan
 from sitelens.core.cli.score import score
 from sitelens.core.cli.targets import targets
 from sitelens.core.errors import SitelensError
@@ -42,3 +44,5 @@ main.add_command(doctor)
 main.add_command(discover)
 main.add_command(export)
 main.add_command(report)
+for command in (scan, resume, retry, rescore, jobs, pause, cancel, review, delete, stop):
+    main.add_command(command)

@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sitelens.core.records.fetch import CrawlSummary
+from sitelens.core.records.fetch import CrawlSummary, Fetched
 from sitelens.core.records.page import Page
 from sitelens.core.records.rejection import Rejection
 from sitelens.core.records.target import Target
@@ -52,6 +52,27 @@ class Visit:
         if self.scores is None or self.page is None:
             return None
         return ScoredPage(self.page.url, self.scores, self.page.date, self.text)
+
+
+@dataclass(frozen=True)
+class Visited:
+    """News from a running scan: a page is new, or its text or scores have changed."""
+
+    visit: Visit
+    fetched: Fetched | None = None
+    crawl: CrawlSummary | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The last news from a scan."""
+
+    judgement: Judgement
+    crawl: CrawlSummary | None
+    visits: int | None
+    """How many of the stored pages it rests on, or None for them all."""
+    reusable: bool
+    """Nothing went wrong that another try might put right."""
 
 
 @dataclass(frozen=True)

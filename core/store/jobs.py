@@ -43,19 +43,20 @@ def create_job(
     return job_id
 
 
-def create_rescore(job_id: int, settings: Settings) -> int:
+def create_rescore(job_id: int, only_scan: int | None, settings: Settings) -> int:
     """Queue a copy of a job that reads the stored pages of its finished scans afresh."""
-    source = job_source(job_id)
+    source = JobSource() if only_scan else job_source(job_id)
     with writing() as db:
         old = _job_row(db, job_id)
         entries = db.execute(
-            "SELECT e.*, verdict FROM entries e JOIN scans ON id = scan_id"
-            " WHERE e.job_id = ? AND state = 'done'",
-            (job_id,),
+            "SELECT e.*, site, verdict FROM entries e JOIN scans ON id = scan_id"
+            " WHERE e.job_id = ? AND state = 'done' AND id = coalesce(?, id) ORDER BY position",
+            (job_id, only_scan),
         ).fetchall()
         if not entries:
             raise InputError(f"Job {job_id} has no finished scans to rescore.")
-        new_id = _insert_job(db, f"{old['name']}, rescored", len(entries), settings, source)
+        name = entries[0]["site"] if only_scan else old["name"].removesuffix(", rescored")
+        new_id = _insert_job(db, f"{name}, rescored", len(entries), settings, source)
         for entry in entries:
             failed = entry["verdict"] in (Verdict.BLOCKED, Verdict.UNREACHABLE)
             scan_id = entry["scan_id"] if failed else _copy_scan(db, entry["scan_id"], new_id)

@@ -32,7 +32,6 @@ def m001_first_format(db: Database) -> None:
             site TEXT NOT NULL,
             asked_site TEXT NOT NULL,
             state TEXT NOT NULL DEFAULT 'queued',
-            attempts INTEGER NOT NULL DEFAULT 0,
             rescore INTEGER NOT NULL DEFAULT 0,
             request TEXT NOT NULL,
             classifiers TEXT,

@@ -5,21 +5,26 @@ retiring all happen behind a second lock, so that no job is queued just as the w
 """
 
 import os
+import signal
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
+from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from sitelens.core.errors import WorkerError, storage_errors
 from sitelens.core.settings import home
 
+# With -P, no file in the current folder can be imported by mistake.
+COMMAND = (sys.executable, "-P", "-m", "sitelens.core.worker")
 START_SECONDS = 60
 STATUS_BYTES = 1024
+MAX_LOG_BYTES = 1_000_000
 # What Python, torch, Chromium and a model download need. No keys or tokens, and no SITELENS_*
 # settings, which would outlive the job that they were meant for.
 INHERITED = (
@@ -31,46 +36,73 @@ INHERITED = (
 )
 
 
-def life_lock() -> FileLock:
-    return FileLock(home() / "worker.lock")
+class Life:
+    """The running worker's claim to be the only one."""
 
+    def __init__(self) -> None:
+        self._lock = _life_lock()
+        (home() / "worker.pid").write_text(str(os.getpid()))
+        self._lock.acquire(timeout=START_SECONDS)
+        self._file = Path(self._lock.lock_file).stat()
 
-@contextmanager
-def gate() -> Iterator[None]:
-    with storage_errors(home()):
-        home().mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(home() / "gate.lock"):
-            yield
+    def holds_its_lock(self) -> bool:
+        """False once someone has deleted the data folder, where another worker may then start."""
+        try:
+            return os.path.samestat(self._file, Path(self._lock.lock_file).stat())
+        except OSError:
+            return False
+
+    def retire(self, idle: Callable[[], bool]) -> bool:
+        with _gate():
+            if leaving := idle():
+                self._lock.release()
+        return leaving
 
 
 def alive() -> bool:
-    with gate():
+    with _gate():
         return _locked()
 
 
 def start() -> None:
     """Make sure that a worker is running. Call it after queueing the work."""
-    with gate():
-        if _locked():
-            return
-        set_status("")
-        with (home() / "worker.log").open("wb") as log:
-            child = subprocess.Popen(
-                # -P and the folder: no file where the user happens to stand is imported.
-                [sys.executable, "-P", "-m", "sitelens.core.worker"],
-                cwd=home(),
-                env=environment(),
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-        threading.Thread(target=child.wait, daemon=True).start()
-        deadline = time.monotonic() + START_SECONDS
-        while not _locked():
-            if child.poll() is not None or time.monotonic() > deadline:
-                raise WorkerError(last_words())
-            time.sleep(0.02)
+    with _gate():
+        if not _locked():
+            _spawn()
+
+
+def stop_worker() -> bool:
+    """End the worker now, to free its memory. Its jobs can be resumed. False if none ran."""
+    with _gate():
+        if not _locked():
+            return False
+        with suppress(ProcessLookupError):
+            os.kill(int((home() / "worker.pid").read_text()), signal.SIGTERM)
+        with _life_lock().acquire(timeout=START_SECONDS):
+            set_status("The worker was stopped; run `sitelens resume` to carry on.", fatal=True)
+    return True
+
+
+def _spawn() -> None:
+    set_status("")
+    with (home() / "worker.log").open("ab") as log:
+        if log.tell() > MAX_LOG_BYTES:
+            log.truncate(0)
+        child = subprocess.Popen(
+            COMMAND,
+            env=environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    threading.Thread(target=child.wait, daemon=True).start()
+    deadline = time.monotonic() + START_SECONDS
+    while not _locked():
+        if child.poll() is not None or time.monotonic() > deadline:
+            child.kill()
+            raise WorkerError(last_words())
+        time.sleep(0.02)
 
 
 def environment() -> dict[str, str]:
@@ -116,7 +148,19 @@ def _status() -> str:
 
 def _locked() -> bool:
     try:
-        with life_lock().acquire(blocking=False):
+        with _life_lock().acquire(blocking=False):
             return False
     except Timeout:
         return True
+
+
+def _life_lock() -> BaseFileLock:
+    return FileLock(home() / "worker.lock", thread_local=False)
+
+
+@contextmanager
+def _gate() -> Iterator[None]:
+    with storage_errors(home()):
+        home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(home() / "gate.lock"):
+            yield

@@ -1,0 +1,108 @@
+"""The commands that look at and steer what is stored."""
+
+import click
+
+from sitelens.core.cli import following
+from sitelens.core.cli.output import emit, json_option
+from sitelens.core.errors import InputError
+
+
+@click.command()
+@click.argument("job", type=int, required=False)
+@json_option
+def jobs(job: int | None, as_json: bool) -> None:
+    """List the latest jobs and the disk space in use, or one job's sites."""
+    from sitelens import api
+    from sitelens.core.settings import home
+
+    if job is not None:
+        api.job(job)
+        for result in api.results(job):
+            keys = ("site", "state", "verdict", "reason", "margin", "pages_scored")
+            record = {"scan": result.scan_id} | {key: getattr(result, key) for key in keys}
+            emit(record, f"{result.scan_id}  {following.line(result)}", as_json=as_json)
+        return
+    for each in api.jobs():
+        keys = ("name", "state", "error", "total", "done", "verdicts", "seconds_left")
+        record = {"job": each.id} | {key: getattr(each, key) for key in keys}
+        when = f"{each.created_at.astimezone():%Y-%m-%d %H:%M}"
+        text = f"{each.id}  {when}  {each.state:<11}  {each.name}: {following.tally(each)}"
+        emit(record, f"{text}  {each.error}".rstrip(), as_json=as_json)
+    click.echo(f"{home()} holds {api.disk_use() / 1e6:,.1f} MB.", err=True)
+
+
+@click.command()
+@click.argument("job", type=int)
+def pause(job: int) -> None:
+    """Stop a job where it is, until it is resumed."""
+    from sitelens import api
+
+    api.pause(job)
+    click.echo(f"Job {job} is {api.job(job).state}.", err=True)
+
+
+@click.command()
+@click.argument("job", type=int)
+def cancel(job: int) -> None:
+    """Give up a job's unfinished sites. Its finished results stay."""
+    from sitelens import api
+
+    api.cancel(job)
+    click.echo(f"Job {job} is {api.job(job).state}.", err=True)
+
+
+@click.command()
+@click.argument("site")
+@click.option("--confirm", is_flag=True, help="Agree with the latest verdict.")
+@click.option(
+    "--verdict",
+    type=click.Choice(["llm_dominant", "no_llm_signal", "uncertain"]),
+    help="Give your own verdict.",
+)
+@click.option("--note", help="Say why.")
+@click.option("--clear", is_flag=True, help="Remove the review.")
+@json_option
+def review(
+    site: str, confirm: bool, verdict: str | None, note: str | None, clear: bool, as_json: bool
+) -> None:
+    """Show a site's latest result, or confirm, overturn or annotate it. Reviews outlive rescans.
+
+    Example: sitelens review example.com --verdict no_llm_signal --note "Known staff writers."
+    """
+    from sitelens import api
+
+    if confirm + bool(verdict) + clear > 1:
+        raise InputError("Give only one of --confirm, --verdict and --clear.")
+    scan = api.find_scan(site)
+    if clear or confirm or verdict or note is not None:
+        old = None if clear else scan.review
+        own = scan.verdict if confirm else verdict or (old.verdict if old else None)
+        api.review(scan.scan_id, own, old.note if old and note is None else note or "")
+        scan = api.get_scan(scan.scan_id)
+    following.show(scan, scan, as_json=as_json)
+
+
+@click.command()
+@click.option("--job", "job_ids", type=int, multiple=True, help="A job to delete, with its scans.")
+@click.option("--scan", "scan_ids", type=int, multiple=True, help="A scan to delete.")
+def delete(job_ids: tuple[int, ...], scan_ids: tuple[int, ...]) -> None:
+    """Delete jobs or scans, with their stored pages and cached scores. Reviews stay."""
+    from sitelens import api
+
+    if not job_ids and not scan_ids:
+        raise InputError("Say what to delete with --job or --scan; `sitelens jobs` lists them.")
+    for scan_id in scan_ids:
+        api.delete_scan(scan_id)
+    for job_id in job_ids:
+        api.delete_job(job_id)
+    click.echo(f"Deleted. The data folder now holds {api.disk_use() / 1e6:,.1f} MB.", err=True)
+
+
+@click.command()
+def stop() -> None:
+    """End the background worker now, to free its memory. Its jobs can be resumed."""
+    from sitelens import api
+
+    click.echo(
+        "The worker has stopped." if api.stop_worker() else "No worker is running.", err=True
+    )

@@ -1,0 +1,66 @@
+"""A scan's last word: the classifiers' judgement, or why there is none and what to do next."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sitelens.core.records.fetch import CrawlSummary, SiteUnavailable
+from sitelens.core.records.scan import Funnel, Outcome, Visit
+from sitelens.core.records.target import Target
+from sitelens.core.records.verdict import MIN_PAGES, Judgement, Verdict
+
+BROWSER_TROUBLE = {"needs_browser", "render_failed"}
+# Another day or another machine may do better, so a shortfall with these in it is never reused.
+PASSING_TROUBLE = BROWSER_TROUBLE | {
+    *("bot_wall", "refused", "rate_limited", "server_error", "robots_unavailable"),
+    *("connection", "timeout", "tls", "no_such_host", "too_slow"),
+}
+REASONS_NAMED = 4
+HAND_PICKED = (
+    "These pages were picked by hand, so the verdict is on them and not on the whole site."
+)
+
+
+def outcome(
+    judgement: Judgement,
+    visits: Sequence[Visit],
+    crawl: CrawlSummary | None,
+    stopped: SiteUnavailable | None,
+    target: Target,
+) -> Outcome:
+    funnel = Funnel.of(visits, crawl)
+    short = judgement.verdict == Verdict.NOT_ENOUGH_PROSE
+    notes = [HAND_PICKED] if target.pages else []
+    if short and stopped and stopped.verdict != Verdict.NOT_ENOUGH_PROSE:
+        judgement = replace(judgement, verdict=stopped.verdict, reason=stopped.reason)
+    elif short:
+        advice = stopped.reason if stopped else _advice(visits, funnel, target)
+        judgement = replace(judgement, reason=f"{_shortfall(funnel)} {advice}")
+    elif stopped:
+        notes.append(f"The crawl ended early. {stopped.reason}")
+    return Outcome(
+        replace(judgement, notes=(*notes, *judgement.notes)),
+        crawl,
+        visits=len(visits),
+        reusable=not stopped and not (short and PASSING_TROUBLE & funnel.dropped.keys()),
+    )
+
+
+def _shortfall(funnel: Funnel) -> str:
+    dropped = [f"{count} {name.replace('_', ' ')}" for name, count in funnel.dropped.items()]
+    if rest := sum(list(funnel.dropped.values())[REASONS_NAMED:]):
+        dropped[REASONS_NAMED:] = [f"{rest} other"]
+    return (
+        f"A verdict needs {MIN_PAGES} pages of English prose and this has {funnel.scored}"
+        f" (addresses found: {funnel.found:,}; visited: {funnel.visited}"
+        + (f"; dropped: {', '.join(dropped)})." if dropped else ").")
+    )
+
+
+def _advice(visits: Sequence[Visit], funnel: Funnel, target: Target) -> str:
+    rejections = [visit.rejection for visit in visits if visit.rejection]
+    unrendered = [rejection for rejection in rejections if rejection.reason in BROWSER_TROUBLE]
+    if unrendered and 2 * len(unrendered) >= funnel.read - funnel.scored:
+        return f"Its pages are built by scripts: {unrendered[-1].detail.rstrip('.')}."
+    if target.pages:
+        return "List more pages, or scan the whole site."
+    return "If its articles are under one path or on another host, scan that address."

@@ -1,0 +1,218 @@
+"""The one loop: sample a site's pages until enough pass, score them, and judge the site.
+
+It yields what it learns and stores nothing. Pages count in their seeded order, so a scan repeats
+exactly, however its work was overlapped and wherever it was stopped and resumed.
+"""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from math import sqrt
+
+from sitelens.core.classify.judge import judge
+from sitelens.core.crawl.crawler import Crawler
+from sitelens.core.crawl.site import Site
+from sitelens.core.filter.repeats import sift
+from sitelens.core.filter.urls import url_rejection
+from sitelens.core.outcome import outcome
+from sitelens.core.records.fetch import Candidate, CrawlSummary, Fetched, SiteUnavailable
+from sitelens.core.records.page import Page
+from sitelens.core.records.rejection import Rejection
+from sitelens.core.records.scan import Outcome, Visit, Visited
+from sitelens.core.records.target import Target
+from sitelens.core.records.verdict import EXTRA_PAGES_IF_UNCERTAIN, MIN_PAGES, Judgement, Verdict
+from sitelens.core.settings import Settings
+
+MAX_VISITS = 640
+VISITS_BEFORE_GIVING_UP = 40  # A small site is read through, for the sake of its leaning.
+UNSCORABLE = Rejection("unscorable", "the models gave no usable score for this text")
+
+Scores = dict[str, float] | None
+
+
+@dataclass(frozen=True)
+class Tools:
+    crawler: Crawler
+    read: Callable[[Fetched], Awaitable[Page]]
+    score: Callable[[str], "asyncio.Future[Scores]"]
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What is stored of this scan already. It is replayed with no request."""
+
+    visits: Sequence[Visit]
+    fetched: Callable[[Visit], Awaitable[Fetched]]
+    crawl: CrawlSummary | None
+    complete: bool
+    """A rescore: nothing more is to be fetched."""
+
+
+async def scan_site(
+    target: Target, settings: Settings, tools: Tools, earlier: Earlier
+) -> AsyncGenerator[Visited | Outcome, None]:
+    """Yield each page as it arrives and again whenever it changes, and last of all the outcome."""
+    source, sample = _Source(target, settings, tools, earlier), _Sample(tools.score)
+    goal = len(target.pages) or settings.pages
+    try:
+        async with aclosing(source.visits()) as visits:
+            for extra in (0,) if target.pages else (0, EXTRA_PAGES_IF_UNCERTAIN):
+                while True:
+                    while sample.passed < goal + extra and (found := await anext(visits, None)):
+                        yield found
+                        await sample.add(found.visit)
+                        source.passed = sample.passed
+                        for change in sample.changes():
+                            yield change
+                    if not sample.unscored:
+                        break
+                    # A text that proves unscorable sends us back for another page.
+                    await asyncio.wait(sample.unscored, return_when=asyncio.FIRST_COMPLETED)
+                    for change in sample.changes():
+                        yield change
+                judgement = await asyncio.to_thread(sample.judge, settings.seed)
+                if judgement.verdict != Verdict.UNCERTAIN:
+                    break
+    finally:
+        sample.drop_scores(keep=())
+    yield outcome(judgement, sample.visits, source.crawl, source.stopped, target)
+
+
+def out_of_reach(passed: int, visited: int, remaining: int | None) -> bool:
+    """Whether even a lucky rest of the crawl would fall short of a verdict."""
+    if visited < VISITS_BEFORE_GIVING_UP:
+        return False
+    left = MAX_VISITS - visited if remaining is None else min(MAX_VISITS - visited, remaining)
+    # At or above the 95% upper bound of a Poisson count, for every count under 15.
+    best_rate = (passed + 2 * sqrt(passed) + 3) / visited
+    return passed + best_rate * left < MIN_PAGES
+
+
+class _Source:
+    """A site's pages, read: first the stored ones, then new ones for as long as it is worth it."""
+
+    def __init__(self, target: Target, settings: Settings, tools: Tools, earlier: Earlier) -> None:
+        self._target, self._settings, self._tools, self._earlier = target, settings, tools, earlier
+        self.crawl = earlier.crawl
+        self.stopped: SiteUnavailable | None = None
+        self.passed = 0
+
+    async def visits(self) -> AsyncGenerator[Visited, None]:
+        for visit in self._earlier.visits:
+            page = visit.page
+            if visit.sha256 and page is None:
+                page = await self._tools.read(await self._earlier.fetched(visit))
+            yield Visited(replace(visit, page=page, rejection=_own_rejection(visit, page)))
+        if self._earlier.complete:
+            return
+        try:
+            site = await self._tools.crawler.open(self._target, self._settings, skip=url_rejection)
+            async with aclosing(site), aclosing(self._crawl(site)) as fresh:
+                try:
+                    async for visited in fresh:
+                        yield visited
+                finally:
+                    self.crawl = site.summary
+        except SiteUnavailable as stop:
+            self.stopped = stop
+
+    async def _crawl(self, site: Site) -> AsyncGenerator[Visited, None]:
+        stored = {visit.url: visit for visit in self._earlier.visits}
+        position = len(self._earlier.visits)
+        visited = sum(visit.fetched_at is not None for visit in self._earlier.visits)
+        async with aclosing(site.candidates()) as candidates:
+            async for candidate in candidates:
+                if known := stored.get(candidate.url):
+                    if known.sha256:
+                        site.remember(await self._earlier.fetched(known))
+                    continue
+                hopeless = not self._target.pages and out_of_reach(
+                    self.passed, visited, site.remaining
+                )
+                if visited >= MAX_VISITS or hopeless:
+                    return
+                yield await self._visit(site, candidate, position)
+                position += 1
+                visited += candidate.rejection is None
+
+    async def _visit(self, site: Site, candidate: Candidate, position: int) -> Visited:
+        visit = Visit(position=position, url=candidate.url, rejection=candidate.rejection)
+        if visit.rejection:
+            return Visited(visit)
+        fetched = await site.fetch(candidate)
+        visit = replace(visit, fetched_at=datetime.now(UTC))
+        if isinstance(fetched, Rejection):
+            return Visited(replace(visit, rejection=fetched), crawl=site.summary)
+        page = await self._tools.read(fetched)
+        if page.needs_scripts:
+            rendered = await site.render(fetched)
+            if isinstance(rendered, Rejection):
+                page = replace(page, rejection=rendered)
+            else:
+                fetched, page = rendered, await self._tools.read(rendered)
+        digest = hashlib.sha256(fetched.body).hexdigest()
+        visit = replace(
+            visit, sha256=digest, rendered=fetched.rendered, page=page, rejection=page.rejection
+        )
+        return Visited(visit, fetched, site.summary)
+
+
+def _own_rejection(visit: Visit, page: Page | None) -> Rejection | None:
+    """Why the page fails by itself, whatever the site's other pages hold."""
+    return page.rejection if page else visit.rejection
+
+
+class _Sample:
+    """The pages so far. Each is scored while the crawl goes on, and again if its text changes."""
+
+    def __init__(self, score: Callable[[str], "asyncio.Future[Scores]"]) -> None:
+        self._score = score
+        self._scores: dict[str, asyncio.Future[Scores]] = {}
+        self._proses: dict[int, str] = {}
+        self._sifted: dict[int, str | Rejection] = {}
+        self.visits: list[Visit] = []
+
+    @property
+    def passed(self) -> int:
+        return sum(visit.rejection is None for visit in self.visits)
+
+    @property
+    def unscored(self) -> list["asyncio.Future[Scores]"]:
+        return [self._scores[v.text] for v in self.visits if not v.rejection and not v.scores]
+
+    async def add(self, visit: Visit) -> None:
+        self.visits.append(visit)
+        if visit.page and not visit.rejection:
+            self._proses[visit.position] = visit.page.prose
+            sifted = await asyncio.to_thread(sift, list(self._proses.values()))
+            self._sifted = dict(zip(self._proses, sifted, strict=True))
+            texts = [text for text in sifted if isinstance(text, str)]
+            self.drop_scores(keep=texts)
+            for text in texts:
+                if text not in self._scores:
+                    self._scores[text] = self._score(text)
+
+    def changes(self) -> Iterator[Visited]:
+        """Bring each page up to date with its sifted text and scores, and yield those that move."""
+        for position, sifted in self._sifted.items():
+            before = self.visits[position]
+            if isinstance(sifted, Rejection):
+                after = replace(before, rejection=sifted, text="", scores=None)
+            else:
+                future = self._scores[sifted]
+                scores = future.result() if future.done() else None
+                rejection = UNSCORABLE if future.done() and scores is None else None
+                after = replace(before, rejection=rejection, text=sifted, scores=scores)
+            if after != before:
+                self.visits[position] = after
+                yield Visited(after)
+
+    def judge(self, seed: int) -> Judgement:
+        return judge([page for visit in self.visits if (page := visit.scored_page)], seed)
+
+    def drop_scores(self, keep: Sequence[str]) -> None:
+        for text in self._scores.keys() - keep:
+            self._scores.pop(text).cancel()

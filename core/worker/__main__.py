@@ -1,0 +1,45 @@
+"""`python -m sitelens.core.worker`, which `process.start` runs."""
+
+import asyncio
+import logging
+import os
+from typing import TYPE_CHECKING, NoReturn
+
+from sitelens.core.errors import SitelensError
+from sitelens.core.worker.process import Life, set_status
+
+if TYPE_CHECKING:
+    from sitelens.core.worker.scorer import MakeScoring
+
+
+def main(make_scoring: "MakeScoring | None" = None) -> NoReturn:
+    logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
+    life = Life()  # Before the slow imports: whoever started us is waiting for it.
+    status = 1
+    try:
+        asyncio.new_event_loop().run_until_complete(_serve(life, make_scoring))
+        status = 0
+    except SitelensError as error:
+        set_status(str(error), fatal=True)
+    except BaseException:
+        logging.exception("The worker failed")
+    # A thread in the middle of a download or a batch would hold up an ordinary exit.
+    os._exit(status)
+
+
+async def _serve(life: Life, make_scoring: "MakeScoring | None") -> None:
+    from sitelens.core.crawl.crawler import Crawler
+    from sitelens.core.scoring import Scoring
+    from sitelens.core.store.database import connected
+    from sitelens.core.worker.loop import Worker
+    from sitelens.core.worker.readers import Readers
+    from sitelens.core.worker.scorer import Scorer
+
+    # While one connection stays open, closing another doesn't fold the log into the database.
+    with connected():
+        async with Crawler() as crawler:
+            await Worker(life, crawler, Readers(), Scorer(make_scoring or Scoring)).run()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,172 @@
+"""The worker's round: see what is queued, keep sites in flight, and store what they yield."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from sitelens.core.classify.judge import reference
+from sitelens.core.crawl.crawler import Crawler
+from sitelens.core.errors import InputError, SitelensError, StorageError
+from sitelens.core.fingerprint import classifiers_fingerprint
+from sitelens.core.records.scan import Outcome, TextCheck
+from sitelens.core.records.verdict import Judgement, Verdict
+from sitelens.core.scan import Earlier, Tools, scan_site
+from sitelens.core.settings import Settings, home
+from sitelens.core.store import checks, jobs, progress
+from sitelens.core.store.scans import get_scan
+from sitelens.core.tokens import count_tokens, tokenizer
+from sitelens.core.worker.process import Life
+from sitelens.core.worker.readers import Readers
+from sitelens.core.worker.scorer import BATCH, Scorer
+
+T = TypeVar("T")
+TICK_SECONDS = 0.1
+IDLE_SECONDS = 600
+SITES_IN_FLIGHT = 32
+SINGLE_SITES_IN_FLIGHT = 8  # On top of those, so that a single check never waits for a place.
+MAX_BACKLOG = 64  # With this many texts waiting to be scored, more sites would only wait too.
+TEXT, SINGLE_SITE, LIST = range(3)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Flight:
+    job_id: int
+    task: "asyncio.Task[None]"
+
+
+class Worker:
+    def __init__(self, life: Life, crawler: Crawler, readers: Readers, scorer: Scorer) -> None:
+        self._life, self._crawler, self._readers, self._scorer = life, crawler, readers, scorer
+        self._classifiers = classifiers_fingerprint()
+        # One thread keeps writes in order, and keeps a wait for the store from stalling requests.
+        self._store_thread = ThreadPoolExecutor(1)
+        self._scans: dict[int, _Flight] = {}
+        self._checks: dict[int, asyncio.Task[None]] = {}
+        self._idle_seconds = IDLE_SECONDS
+
+    async def run(self) -> None:
+        """Return once long idle. Raises `StorageError` if the store can't be written."""
+        await self._store(progress.recover)
+        scoring = asyncio.create_task(self._scorer.run())
+        busy_at = time.monotonic()
+        try:
+            while self._life.holds_its_lock():
+                active = await self._store(progress.active_jobs)
+                texts = await self._store(checks.waiting, 2 * BATCH)
+                await self._land(active)
+                if active or texts:
+                    if (classifiers := classifiers_fingerprint()) != self._classifiers:
+                        await self._land({})  # Replayed, so that no site mixes old and new.
+                        self._classifiers = classifiers
+                    await self._take_off(active, texts)
+                    busy_at = time.monotonic()
+                elif time.monotonic() - busy_at > self._idle_seconds and self._life.retire(_idle):
+                    return
+                await asyncio.sleep(TICK_SECONDS)
+        finally:
+            for task in (scoring, *(flight.task for flight in self._scans.values())):
+                task.cancel()
+
+    async def _land(self, active: dict[int, int]) -> None:
+        """Clear away what has ended, and stop the scans of jobs that are no longer to run."""
+        for scan_id, flight in list(self._scans.items()):
+            if flight.task.done() or flight.job_id not in active:
+                flight.task.cancel()
+                with suppress(asyncio.CancelledError):
+                    await self._scans.pop(scan_id).task
+                await self._store(progress.release, scan_id)
+        for check_id, task in list(self._checks.items()):
+            if task.done():
+                self._checks.pop(check_id).result()
+
+    async def _take_off(
+        self, active: dict[int, int], texts: list[tuple[int, str, Settings]]
+    ) -> None:
+        for check_id, text, settings in texts:
+            if check_id not in self._checks:
+                self._checks[check_id] = asyncio.create_task(self._check(check_id, text, settings))
+        for job_id, size in active.items():
+            single = size == 1
+            alike = sum((active[f.job_id] == 1) == single for f in self._scans.values())
+            room = (SINGLE_SITES_IN_FLIGHT if single else SITES_IN_FLIGHT) - alike
+            if room > 0 and (single or self._scorer.backlog < MAX_BACKLOG):
+                for scan_id, rescore in await self._store(progress.claim, job_id, room):
+                    scan = self._guard(job_id, scan_id, rescore, SINGLE_SITE if single else LIST)
+                    self._scans[scan_id] = _Flight(job_id, asyncio.create_task(scan))
+
+    async def _guard(self, job_id: int, scan_id: int, rescore: bool, urgency: int) -> None:
+        """Trouble of ours stops the job, to be resumed. A site that trips us up fails alone."""
+        try:
+            await self._scan(scan_id, rescore, urgency)
+        except StorageError:
+            raise
+        except SitelensError as error:
+            log.exception("Job %d is interrupted", job_id)
+            await self._store(jobs.interrupt, job_id, str(error))
+            self._leave_soon()
+        except Exception as error:
+            log.exception("Scan %d failed", scan_id)
+            reason = (
+                f"Sitelens itself failed on this site ({type(error).__name__}); retry it, and if"
+                f" that fails too, report it with {home() / 'worker.log'}."
+            )
+            failure = Outcome(Judgement(Verdict.UNREACHABLE, reason), None, None, reusable=False)
+            await self._store(progress.finish, scan_id, failure, self._classifiers, {}, "")
+
+    async def _scan(self, scan_id: int, rescore: bool, urgency: int) -> None:
+        try:
+            scan = await self._store(get_scan, scan_id)
+        except InputError:  # It has just been deleted.
+            return
+        settings = scan.settings
+        # The children count tokens, and a failure to download must not look like a bad page.
+        await asyncio.to_thread(tokenizer)
+        self._scorer.warm(settings)
+        tools = Tools(
+            self._crawler,
+            partial(self._readers.read, strict=settings.strict),
+            partial(self._scorer.score, settings=settings, rank=(urgency, scan_id)),
+        )
+        stored = partial(self._store, progress.fetched, scan_id)
+        earlier = Earlier(scan.pages, stored, scan.crawl, complete=rescore)
+        async with aclosing(scan_site(scan.target, settings, tools, earlier)) as events:
+            async for event in events:
+                if isinstance(event, Outcome):
+                    how = (
+                        self._classifiers,
+                        reference().models,
+                        self._scorer.description(settings),
+                    )
+                    await self._store(progress.finish, scan_id, event, *how)
+                elif not await self._store(progress.record, scan_id, event):
+                    return
+
+    async def _check(self, check_id: int, text: str, settings: Settings) -> None:
+        try:
+            scores = await self._scorer.score(text, settings=settings, rank=(TEXT, check_id))
+            tokens = await asyncio.to_thread(count_tokens, text)
+        except SitelensError as error:
+            await self._store(checks.fail, check_id, str(error))
+            self._leave_soon()
+        else:
+            await self._store(checks.answer, check_id, TextCheck(text, tokens, scores))
+
+    def _leave_soon(self) -> None:
+        """The cause may be in our environment, so let the next try start with the user's own."""
+        self._idle_seconds = 0
+
+    async def _store(self, function: Callable[..., T], *arguments: Any) -> T:
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._store_thread, function, *arguments)
+
+
+def _idle() -> bool:
+    return not progress.active_jobs() and not checks.waiting(1)
