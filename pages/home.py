@@ -1,7 +1,103 @@
 """The first screen: what to check, and what has been checked."""
 
+from datetime import date
+
+import streamlit as st
+
+from sitelens import api
+from sitelens.core.intake.targets import parse_target, under_its_path
+from sitelens.core.settings import Settings
 from sitelens.pages import widgets
+
+SOURCES = {"live": "The live site", "wayback": "Wayback Machine", "commoncrawl": "Common Crawl"}
+ROWS = 10
 
 
 def render() -> None:
-    widgets.heading("Is this site written by an LLM?", "Type a domain to find out.")
+    widgets.heading(
+        "Is this site written by an LLM?",
+        "Sitelens reads a random sample of a site's pages, compares them with sites of known "
+        "origin, and shows you the evidence.",
+    )
+    with st.container(border=True), widgets.showing_errors():
+        _ask()
+    st.header("Earlier scans", anchor=False)
+    _earlier_scans()
+
+
+def _ask() -> None:
+    with (
+        st.form("check", border=False),
+        st.container(horizontal=True, vertical_alignment="bottom", key="check"),
+    ):
+        typed = st.text_input("Domains or URLs", placeholder="example.com", icon=":material/link:")
+        asked = st.form_submit_button("Check", type="primary", width=130)
+    with st.container(horizontal=True):
+        with st.popover("Upload a list", icon=":material/upload_file:", type="tertiary"):
+            upload = st.file_uploader("A CSV, XLSX, plain list, blocklist or ZIP of sites")
+        with st.popover("Archive, date and path", icon=":material/tune:", type="tertiary"):
+            settings = _source()
+            path_only = st.checkbox("Judge only the pages under the address's path")
+            rescan = st.checkbox("Scan again, even if there is a recent result")
+        if settings.source != "live":
+            before = settings.before and f" before {settings.before}"
+            st.badge(SOURCES[settings.source] + before, icon=":material/history:")
+
+    if upload:
+        _hand_to_list(upload.name, upload.getvalue(), settings)
+    if not asked:
+        return
+    entries = [entry.strip(",;") for entry in typed.split()]
+    if sum("." in entry for entry in entries) > 1:
+        _hand_to_list(None, "\n".join(entries), settings)
+    target = parse_target(typed)
+    if path_only:
+        target = under_its_path(target)
+    [result] = api.results(api.submit(target, settings, rescan=rescan))
+    widgets.go_to("site", scan=result.scan_id)
+
+
+def _source() -> Settings:
+    usual = api.load_settings()
+    source = st.segmented_control(
+        "Read pages from",
+        list(SOURCES),
+        default=usual.source,
+        required=True,
+        format_func=SOURCES.__getitem__,
+        help="An archive can show a site that has gone, or a site as it used to be.",
+    )
+    day = st.date_input(
+        "As it was before",
+        usual.before or None,
+        min_value=date(1996, 1, 1),
+        max_value="today",
+        disabled=source == "live",
+        help="For an archive. Leave it empty for the latest copies.",
+    )
+    return api.load_settings(source=source, before=str(day) if day and source != "live" else "")
+
+
+def _hand_to_list(name: str | None, data: bytes | str, settings: Settings) -> None:
+    st.session_state["handed_list"] = (name, data)
+    st.session_state["handed_settings"] = settings
+    widgets.go_to("list")
+
+
+def _earlier_scans() -> None:
+    start = widgets.number_in_address("skip") or 0
+    results = api.results(start=start, limit=ROWS + 1)
+    if not results:
+        widgets.empty_state(
+            "Nothing here yet",
+            "Type a domain above. The first scan also downloads two small language models. "
+            "They run on this computer, so no text is sent anywhere.",
+        )
+    with st.container(gap=None, key="rows"):
+        for result in results[:ROWS]:
+            widgets.scan_row(result, result.site)
+    with st.container(horizontal=True):
+        if start:
+            widgets.link_to("home", "Newer", ":material/chevron_left:", skip=max(start - ROWS, 0))
+        if results[ROWS:]:
+            widgets.link_to("home", "Older", ":material/chevron_right:", skip=start + ROWS)

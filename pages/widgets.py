@@ -1,15 +1,20 @@
 """Small parts that several screens use."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from sitelens.core.errors import SitelensError
-from sitelens.core.report.figure import CONFIG
+from sitelens import api
+from sitelens.core.errors import InputError, SitelensError
+from sitelens.core.records.scan import Result, Scan
+from sitelens.core.report.figure import CONFIG, Chart
+from sitelens.core.report.markup import part
+from sitelens.core.report.wording import detector_name
 
 
 def _screen(url_path: str) -> st.Page:
@@ -62,5 +67,65 @@ def empty_state(title: str, advice: str, icon: str = ":material/search:") -> Non
         st.space("small")
 
 
+def show(name: str, *args: Any) -> None:
+    """Draw one of the parts that the report also uses."""
+    st.html(part(name, *args))
+
+
 def plot(figure: go.Figure, key: str) -> None:
     st.plotly_chart(figure, key=key, config=CONFIG)
+
+
+def card(title: str, guide: str) -> DeltaGenerator:
+    """A titled panel with a line on how to read it. Both are Markdown."""
+    panel = st.card(title)
+    panel.caption(guide)
+    return panel
+
+
+def chart(drawn: Chart, key: str, scans: Sequence[Scan] = ()) -> None:
+    """A chart in its panel. Choosing a bar or a point opens its pages, if `scans` are given."""
+    event: Any = card(drawn.title, drawn.guide).plotly_chart(
+        drawn.figure,
+        key=key,
+        config=CONFIG,
+        alt=drawn.title,
+        on_select="rerun" if scans else "ignore",
+        selection_mode="points",
+    )
+    for point in event.selection.points if scans else ():
+        if among := point.get("customdata"):
+            # The sites' traces come last, after those of the known sites.
+            scan = scans[point["curve_number"] - len(drawn.figure.data)]
+            go_to("page", scan=scan.scan_id, among=among)
+
+
+def choose_detector(label: str, names: Sequence[str], key: str, default: str) -> str:
+    """A choice that the address remembers."""
+    return st.selectbox(
+        label,
+        names,
+        index=names.index(default),
+        format_func=detector_name,
+        key=key,
+        bind="query-params",
+        width=260,
+    )
+
+
+def scan_row(result: Result, label: str) -> None:
+    name, summary = st.columns([2, 3], vertical_alignment="center")
+    with name:
+        link_to("site", label, scan=result.scan_id)
+    with summary:
+        show("summary", result)
+
+
+def scan_in_address() -> Scan:
+    try:
+        return api.get_scan(number_in_address("scan") or 0)
+    except InputError:
+        st.title("No such scan", anchor=False)
+        empty_state("There is nothing at this address", "The scan may have been deleted.")
+        link_to("home", "Check a site", ":material/arrow_back:")
+        st.stop()

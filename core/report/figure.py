@@ -2,10 +2,12 @@
 
 import html
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import plotly.graph_objects as go
 
+from sitelens.core.records.scan import Visit
 from sitelens.core.report.palette import GREY, HUMAN, INK, LLM, faded
 
 Spec = dict[str, Any]
@@ -19,10 +21,18 @@ _AXIS = {
 }
 
 
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    guide: str
+    """How to read it, in a line or two."""
+    figure: go.Figure
+
+
 def figure(
     traces: Iterable[Spec], *, x: Spec, y: Spec, height: int = 300, **layout: Any
 ) -> go.Figure:
-    """A chart with the house look. A point's `customdata` lists the pages that it stands for."""
+    """A chart with the house look. A point's `customdata`, from `stands_for`, names its pages."""
     defaults = {
         "template": {},
         "height": height,
@@ -47,6 +57,10 @@ def figure(
     return go.Figure(list(traces), defaults | layout)
 
 
+def stands_for(visits: Iterable[Visit]) -> str:
+    return ",".join(str(visit.position) for visit in visits)
+
+
 def plain(text: str, limit: int = 70) -> str:
     """Crawled text as a label. Plotly would follow the links and styles of any HTML in it."""
     return html.escape(text if len(text) <= limit else text[: limit - 1] + "…", quote=False)
@@ -63,7 +77,7 @@ def direction(axis: str, *, llm_is_lower: bool) -> list[Spec]:
             place = {"x": end, "y": 1, "xanchor": ("left", "right")[end], "yanchor": "bottom"}
         else:
             text = f"{'↓↑'[end]} {words}"
-            place = {"x": 0, "y": end, "xanchor": "left", "yanchor": "bottom"}
+            place = {"x": 0, "y": end, "xanchor": "left", "yanchor": ("bottom", "top")[end]}
         labels.append(note(f"<b>{text}</b>", LLM if is_llm else HUMAN, **place))
     return labels
 

@@ -1,0 +1,64 @@
+"""The evidence report: one HTML file that opens offline and prints well."""
+
+import base64
+import hashlib
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from plotly.offline import get_plotlyjs
+
+from sitelens.core.errors import InputError
+from sitelens.core.records.reference import Reference
+from sitelens.core.records.scan import Scan, SharedId, Visit
+from sitelens.core.records.verdict import Judgement
+from sitelens.core.report import crawl_charts, decision_charts, score_charts
+from sitelens.core.report.markup import stylesheet, templates
+from sitelens.core.report.pages import charted_detectors, ranked
+from sitelens.core.report.shading import shade
+
+
+def evidence_report(
+    scan: Scan,
+    reference: Reference,
+    shared_ids: Sequence[SharedId],
+    without_left_out: Judgement | None,
+    surprise: Callable[[str], list[float]],
+) -> str:
+    if scan.verdict is None:
+        raise InputError(f"The scan of {scan.site} hasn't finished, so there is no report yet.")
+    script = get_plotlyjs() + "\n" + templates().get_template("report.js").render()
+    detectors = charted_detectors(scan, reference)
+    excerpts = _excerpts(scan, reference, detectors[0]) if detectors else []
+    return (
+        templates()
+        .get_template("report.html")
+        .render(
+            scan=scan,
+            reference=reference,
+            shared_ids=shared_ids,
+            without=without_left_out,
+            detectors=detectors,
+            excerpts=[(why, v, shade(v.text, surprise(v.text))) for why, v in excerpts],
+            crawl_charts=crawl_charts,
+            decision_charts=decision_charts,
+            score_charts=score_charts,
+            written=datetime.now(UTC),
+            version=version("sitelens"),
+            stylesheet=stylesheet(),
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+    )
+
+
+def _excerpts(scan: Scan, reference: Reference, detector: str) -> list[tuple[str, Visit]]:
+    """Both ends and the middle, so that the report can't be said to pick its cherries."""
+    visits = [visit for _, visit in ranked(scan, detector)]
+    if not reference.detectors[detector].llm_is_lower:
+        visits.reverse()
+    return [
+        ("The most LLM-like page", visits[0]),
+        ("The middle page", visits[len(visits) // 2]),
+        ("The least LLM-like page", visits[-1]),
+    ]

@@ -1,0 +1,50 @@
+"""A scan's pages, picked out and named as the charts and tables need them."""
+
+from urllib.parse import unquote, urlsplit
+
+from sitelens.core.records.reference import Reference
+from sitelens.core.records.scan import Scan, Visit
+from sitelens.core.report.wording import in_order
+
+
+def ranked(scan: Scan, detector: str) -> list[tuple[float, Visit]]:
+    """The pages that a detector scored, with their scores, lowest first."""
+    scored = [(v.scores[detector], v) for v in scan.pages if v.scores and detector in v.scores]
+    return sorted(scored, key=lambda pair: pair[0])
+
+
+def around_deciles(scan: Scan, detector: str) -> list[list[Visit]]:
+    """For each of the nine deciles, the pages whose scores it lies between."""
+    visits = [visit for _, visit in ranked(scan, detector)]
+    places = [divmod(tenth * (len(visits) - 1), 10) for tenth in range(1, 10)]
+    return [visits[below : below + (2 if beyond else 1)] for below, beyond in places]
+
+
+def scored_first(scan: Scan) -> list[Visit]:
+    return sorted(scan.pages, key=lambda visit: visit.scores is None)
+
+
+def path_of(visit: Visit) -> str:
+    parts = urlsplit(visit.url)
+    return unquote(parts.path or "/") + (parts.query and f"?{parts.query}")
+
+
+def title_of(visit: Visit) -> str:
+    return (visit.page and visit.page.title) or path_of(visit)
+
+
+def original(visit: Visit, scan: Scan) -> str | None:
+    """Where a reader can see the page. Any scheme but http could run as a script."""
+    if not visit.url.lower().startswith(("http://", "https://")):
+        return None
+    if scan.settings.source != "wayback":
+        return visit.url
+    day = scan.settings.before.replace("-", "") or "*"
+    return f"{scan.settings.wayback_url}/web/{day}/{visit.url}"
+
+
+def charted_detectors(scan: Scan, reference: Reference) -> list[str]:
+    """The detectors with a decision to show: the one that decided, then any others that could."""
+    decisions = scan.judgement.decisions if scan.judgement else {}
+    names = [name for name in in_order(decisions) if name in reference.detectors]
+    return sorted(names, key=lambda name: (name != scan.decided_by, not decisions[name].deciding))

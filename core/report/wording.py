@@ -1,0 +1,141 @@
+"""Plain words for detectors, margins, error rates and dropped pages."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from sitelens.core.records.reference import ErrorRate
+from sitelens.core.records.scan import Review, Scan, Visit
+from sitelens.core.records.verdict import Decision
+from sitelens.core.report.palette import VERDICT_LABELS
+
+DETECTORS = {
+    "style": ("Style", "How much the writing resembles that of known LLM sites."),
+    "binoculars": ("Binoculars", "How surprising the words are, allowing for the subject."),
+    "fast_detect_gpt": ("Fast-DetectGPT", "How much likelier the words are than other choices."),
+    "fast_detect_gpt_probability": ("Fast-DetectGPT, rescaled", "Fast-DetectGPT, from 0 to 1."),
+    "log_p": ("Likelihood", "How likely a language model finds each word."),
+    "log_rank": ("Rank", "How far down the model's list of guesses each word comes."),
+    "lrr": ("Likelihood to rank", "The words' likelihood, divided by their rank."),
+    "entropy": ("Entropy", "How unsure the model is of what comes next."),
+}
+_FALCON = "falcon_"
+
+SHADING_GUIDE = (
+    "A small language model guessed each word from those before it: the darker a word, the more "
+    "it came as a surprise. Older LLMs leave long pale runs. Recent ones can surprise the model "
+    "as often as people do, so dark words don't clear a page."
+)
+
+_DROPPED = {
+    "url": "Not an article, by its address",
+    "robots": "Forbidden by robots.txt",
+    "http_error": "Error from the server",
+    "bot_wall": "Behind a bot wall",
+    "connection": "No connection",
+    "timeout": "Too slow to answer",
+    "redirect": "Bad redirect",
+    "off_site": "Leads to another site",
+    "not_html": "Not a web page",
+    "needs_browser": "Needs a browser",
+    "render_failed": "Failed in the browser",
+    "page_type": "Not a prose page",
+    "not_english": "Not in English",
+    "few_sentences": "Too few full sentences",
+}
+_SOURCES = {"wayback": "the Wayback Machine", "commoncrawl": "Common Crawl"}
+
+
+def detector_name(detector: str) -> str:
+    name = DETECTORS[detector.removeprefix(_FALCON)][0]
+    return f"{name} (Falcon)" if detector.startswith(_FALCON) else name
+
+
+def detector_meaning(detector: str) -> str:
+    return DETECTORS[detector.removeprefix(_FALCON)][1]
+
+
+def in_order(by_detector: Mapping[str, object]) -> list[str]:
+    names = [*DETECTORS, *(_FALCON + name for name in DETECTORS)]
+    return [name for name in names if name in by_detector]
+
+
+def dropped_because(reason: str) -> str:
+    return _DROPPED.get(reason) or reason.replace("_", " ").capitalize()
+
+
+def outcome(visit: Visit) -> str:
+    if visit.rejection:
+        return dropped_because(visit.rejection.reason)
+    if visit.scores is None:
+        return "Not scored yet"
+    return "Left out by an analyst" if visit.left_out else "Scored"
+
+
+def signed(margin: float) -> str:
+    return f"{margin:+.2f}".replace("-", "−")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def when(moment: datetime) -> str:
+    moment = moment.astimezone(UTC)
+    return f"{moment.day} {moment:%b %Y, %H:%M} UTC"
+
+
+def rate(measured: ErrorRate) -> str:
+    return f"{measured.errors} of {measured.sites}"
+
+
+def circumstances(scan: Scan) -> list[str]:
+    """Whatever makes this scan other than a random sample of the live site that was asked for."""
+    found = []
+    if scan.target.pages:
+        found.append("Hand-picked pages, not a random sample")
+    if scan.target.scope:
+        found.append(f"Only pages under {scan.target.scope}")
+    if source := _SOURCES.get(scan.settings.source):
+        before = scan.settings.before and f", before {scan.settings.before}"
+        found.append(f"As kept by {source}{before}")
+    if scan.site != scan.target.site:
+        found.append(f"Moved from {scan.target.site}")
+    return found
+
+
+def review_summary(review: Review) -> str:
+    if review.verdict is None:
+        return "An analyst left a note"
+    own = VERDICT_LABELS[review.verdict]
+    if review.action == "confirmed" or review.machine_verdict is None:
+        return f"An analyst confirmed “{own}”"
+    return f"An analyst overturned “{VERDICT_LABELS[review.machine_verdict]}” to “{own}”"
+
+
+def agreement(decisions: Mapping[str, Decision]) -> str:
+    """What it means that the deciding detectors agree, or don't."""
+    deciding = [name for name in in_order(decisions) if decisions[name].deciding]
+    fired = [name for name in deciding if decisions[name].margin > 0]
+    if not fired:
+        return (
+            "No deciding detector is over its line. The others are shown for comparison: they are "
+            "wrong too often, or repeat a deciding one too closely, to flag a site by themselves."
+        )
+    if fired == deciding:
+        return (
+            "The deciding detectors agree. They look at different things, the manner of writing "
+            "and how predictable the words are, so together they are stronger evidence."
+        )
+    if fired == ["style"]:
+        return (
+            "Style is over its line and Binoculars is not. That is usual for recent LLMs, whose "
+            "words are no more predictable than a person's, so Binoculars does not clear the site. "
+            "The result does rest on one detector: read a few pages before you rely on it."
+        )
+    if "style" not in fired:
+        return (
+            "Binoculars is over its line and Style is not: the words are very predictable. Older "
+            "and smaller LLMs write like that, but so does text that models know by heart, such "
+            "as scripture, licences and templates. Read a few pages before you rely on it."
+        )
+    return "Style and one Binoculars are over their lines. The two Binoculars use different models."

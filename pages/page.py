@@ -1,0 +1,98 @@
+"""One page of a scan: the words behind its scores."""
+
+from typing import Any
+
+import streamlit as st
+
+from sitelens import api
+from sitelens.core.records.scan import Scan, Visit
+from sitelens.core.report import wording
+from sitelens.core.report.pages import scored_first
+from sitelens.core.report.shading import shade
+from sitelens.core.report.standing import standings
+from sitelens.pages import widgets
+
+
+def render() -> None:
+    scan = widgets.scan_in_address()
+    positions = st.query_params.get("among", "").split(",")
+    chosen = [visit for visit in scan.pages if str(visit.position) in positions]
+    visits = chosen or scored_first(scan)
+    wanted = widgets.number_in_address("page")
+    visit = next((v for v in visits if wanted in (None, v.position)), None)
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        widgets.link_to("site", scan.site, ":material/arrow_back:", scan=scan.scan_id)
+        if visit and visits[1:]:
+            st.space("stretch")
+            _steps(visits, visits.index(visit), "chosen pages" if chosen else "pages")
+    if visit is None:
+        st.title("No such page", anchor=False)
+        widgets.empty_state("This scan has no such page", "The site's **Pages** tab lists them.")
+        return
+
+    widgets.show("page_head", visit, scan)
+    words, figures = st.columns([3, 2], gap="medium")
+    with words:
+        if visit.scores:
+            shaded_text(visit.text, api.surprise(visit.text, scan.settings))
+        else:
+            _unscored(visit)
+    with figures:
+        if visit.scores:
+            score_table(visit.scores)
+            if scan.verdict:
+                _leave_out(scan, visit)
+        with st.card("About this page", height="content"):
+            widgets.show("page_facts", visit)
+
+
+def shaded_text(text: str, surprise: list[float]) -> None:
+    panel = st.card("The text that was scored", height="content")
+    with panel:
+        if shaded := shade(text, surprise):
+            with panel.header_extras:
+                widgets.show("shade_key")
+            st.caption(wording.SHADING_GUIDE)
+            widgets.show("shaded", shaded)
+            widgets.show("unread", shaded)
+        else:
+            st.caption("The models' reading is no longer kept. Rescore the site to see it shaded.")
+            widgets.show("prose", text.splitlines())
+
+
+def score_table(scores: dict[str, float]) -> None:
+    with st.card("Scores", height="content"):
+        st.caption("A fuller bar is more like an LLM. One page proves little by itself.")
+        widgets.show("scores", standings(scores, api.reference()))
+
+
+def _steps(visits: list[Visit], index: int, noun: str) -> None:
+    def step(label: str, to: int, **look: Any) -> None:
+        page = {"page": str(visits[to % len(visits)].position)}
+        st.button(label, type="tertiary", on_click=st.query_params.update, args=(page,), **look)
+
+    step("Previous", index - 1, icon=":material/chevron_left:")
+    st.caption(f"{index + 1} of {len(visits)} {noun}", width="content")
+    step("Next", index + 1, icon=":material/chevron_right:", icon_position="right")
+
+
+def _unscored(visit: Visit) -> None:
+    detail = f": {visit.rejection.detail}" if visit.rejection else ""
+    st.info(widgets.literal(wording.outcome(visit) + detail), icon=":material/filter_alt_off:")
+    if visit.page and visit.page.text:
+        with st.card("The text that was found", height="content"):
+            widgets.show("prose", visit.page.text.splitlines())
+
+
+def _leave_out(scan: Scan, visit: Visit) -> None:
+    with st.card("Should this page count?", height="content"):
+        st.caption("Leave out a guest post or a quoted document to see how the margin moves.")
+        st.button(
+            "Count it again" if visit.left_out else "Leave it out",
+            icon=":material/undo:" if visit.left_out else ":material/block:",
+            on_click=api.leave_out,
+            args=(scan.scan_id, visit.position, not visit.left_out),
+        )
+        if any(other.left_out for other in scan.pages):
+            widgets.show("left_out", scan, api.rejudge(scan))

@@ -1,0 +1,47 @@
+"""One scan: its verdict, then the evidence."""
+
+import streamlit as st
+
+from sitelens import api
+from sitelens.core.records.reference import Reference
+from sitelens.core.records.scan import Scan
+from sitelens.core.report import decision_charts
+from sitelens.core.report.markup import part
+from sitelens.core.report.pages import charted_detectors
+from sitelens.pages import site_actions, site_progress, site_tabs, widgets
+
+
+def render() -> None:
+    scan = widgets.scan_in_address()
+    st.set_page_config(page_title=f"{scan.site} · Sitelens")
+    if api.results(scan.job_id, start=1, limit=1):
+        widgets.link_to("job", "Back to the list", ":material/arrow_back:", job=scan.job_id)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        widgets.show("masthead", scan)
+        site_actions.toolbar(scan)
+    if scan.verdict is None:
+        site_progress.follow(scan.scan_id)
+        return
+    reference = api.reference()
+    _verdict(scan, reference)
+    site_tabs.evidence(scan, reference)
+
+
+def _verdict(scan: Scan, reference: Reference) -> None:
+    without = None
+    if charted_detectors(scan, reference):
+        words, picture = st.columns(2)
+        words.container(key="verdict", height="stretch").html(part("verdict", scan))
+        with picture:
+            widgets.chart(decision_charts.margins([scan], reference), "margins")
+        if any(visit.left_out for visit in scan.pages):
+            without = api.rejudge(scan)
+        elif scan.margin != api.rejudge(scan).margin:
+            st.warning(
+                "The classifiers have changed since this scan, so the charts' known sites no "
+                "longer match it. Choose **More**, then **Rescore**.",
+                icon=":material/update:",
+            )
+    else:
+        widgets.show("verdict", scan)
+    widgets.show("remarks", scan, without)

@@ -1,0 +1,76 @@
+"""What an analyst can do with a scan: review, report, rescan, rescore and delete."""
+
+import re
+
+import streamlit as st
+
+from sitelens import api
+from sitelens.core.records.scan import Scan
+from sitelens.core.records.verdict import Verdict
+from sitelens.core.report.palette import VERDICT_LABELS
+from sitelens.pages import widgets
+
+RESCAN = ":material/refresh: Rescan the site"
+RESCORE = ":material/calculate: Rescore the stored pages"
+COMPARE = ":material/compare_arrows: Compare with other sites"
+DELETE = ":material/delete: Delete this scan"
+
+
+def toolbar(scan: Scan) -> None:
+    choices = [DELETE]
+    if scan.verdict is not None:
+        choices = [RESCAN, RESCORE, COMPARE, DELETE] if scan.pages_scored else [RESCAN, DELETE]
+        if st.button("Review", icon=":material/rate_review:"):
+            _review(scan, scan.verdict)
+        st.download_button(
+            "Download report",
+            lambda: api.report(scan.scan_id),
+            file_name=f"sitelens-{re.sub(r'[^A-Za-z0-9.]+', '-', scan.site)}.html",
+            mime="text/html",
+            icon=":material/download:",
+            on_click="ignore",
+        )
+    choice = st.menu_button("More", choices)
+    if choice == RESCAN:
+        # With today's settings, since a change to them may be the reason for scanning again.
+        settings = api.load_settings(source=scan.settings.source, before=scan.settings.before)
+        _open(api.submit(scan.target, settings, rescan=True))
+    elif choice == RESCORE:
+        _open(api.rescore(scan.job_id, scan.scan_id, profile=api.load_settings().profile))
+    elif choice == COMPARE:
+        widgets.go_to("compare", scan=scan.scan_id)
+    elif choice == DELETE:
+        _delete(scan)
+
+
+def _open(job_id: int) -> None:
+    widgets.go_to("site", scan=api.results(job_id)[0].scan_id)
+
+
+@st.dialog("Review this verdict")
+def _review(scan: Scan, machine: Verdict) -> None:
+    others = [Verdict.LLM_DOMINANT, Verdict.NO_LLM_SIGNAL, Verdict.UNCERTAIN]
+    choices: dict[str, Verdict | None] = {
+        f"Confirm: {VERDICT_LABELS[machine]}": machine,
+        **{f"Overturn: {VERDICT_LABELS[other]}": other for other in others if other != machine},
+        "No verdict of my own": None,
+    }
+    verdicts = list(choices.values())
+    earlier = scan.review.verdict if scan.review else machine
+    with st.form("review", border=False), widgets.showing_errors():
+        index = verdicts.index(earlier if earlier in verdicts else None)
+        choice = st.radio("Your verdict", list(choices), index)
+        note = st.text_area("Note", scan.review.note if scan.review else "")
+        st.caption("Kept beside the machine's verdict in reports and exports, and after a rescan.")
+        if st.form_submit_button("Save review", type="primary"):
+            api.review(scan.scan_id, choices[choice], note)
+            st.rerun()
+
+
+@st.dialog("Delete this scan?")
+def _delete(scan: Scan) -> None:
+    st.write("Its stored pages and scores go for good. Any review of the site stays.")
+    with widgets.showing_errors():
+        if st.button("Delete for good", type="primary", icon=":material/delete:"):
+            api.delete_scan(scan.scan_id)
+            widgets.go_to("home")

@@ -1,0 +1,165 @@
+"""The evidence under a verdict, a tab at a time."""
+
+import pandas as pd
+import streamlit as st
+
+from sitelens import api
+from sitelens.core.records.reference import Reference
+from sitelens.core.records.scan import Scan
+from sitelens.core.report import clues, crawl_charts, decision_charts, score_charts, wording
+from sitelens.core.report.figure import stands_for
+from sitelens.core.report.pages import charted_detectors, path_of, scored_first, title_of
+from sitelens.pages import widgets
+from sitelens.pages.tables import clickable_table
+
+OPENING_CHARACTERS = 300
+
+
+def evidence(scan: Scan, reference: Reference) -> None:
+    names = charted_detectors(scan, reference)
+    tabs = {
+        "Scores": names and (lambda: _scores(scan, reference, names)),
+        "Detectors": names and (lambda: _detectors(scan, reference, names)),
+        "Decision": names and (lambda: _decision(scan, reference, names)),
+        "Dates and sections": names and (lambda: _patterns(scan, reference, names)),
+        "Pages": scan.pages and (lambda: _pages(scan, names)),
+        "Other clues": scan.funnel.read and (lambda: _clues(scan)),
+        "History": lambda: _history(scan),
+    }
+    shown = {label: draw for label, draw in tabs.items() if callable(draw)}
+    containers = st.tabs(list(shown), key="tab", on_change="rerun", bind="query-params")
+    for tab, draw in zip(containers, shown.values(), strict=True):
+        if tab.open:
+            with tab:
+                draw()
+
+
+def _scores(scan: Scan, reference: Reference, names: list[str]) -> None:
+    for column, key, default in zip(st.columns(2), ("first", "second"), names, strict=False):
+        with column:
+            name = widgets.choose_detector(f"{key.capitalize()} detector", names, key, default)
+            widgets.chart(score_charts.histogram(scan, reference, name), f"{key}-bars", [scan])
+            widgets.chart(score_charts.deciles([scan], reference, name), f"{key}-deciles", [scan])
+    st.caption(":material/touch_app: Choose a bar or a point to read its pages.")
+
+
+def _detectors(scan: Scan, reference: Reference, names: list[str]) -> None:
+    decisions = scan.judgement.decisions if scan.judgement else {}
+    st.markdown(wording.agreement(decisions))
+    with st.container(horizontal=True, horizontal_alignment="right"):
+        up = widgets.choose_detector("Plot each page by", names, "up", names[0])
+        across = widgets.choose_detector("against", names, "across", names[1])
+    left, right = st.columns(2)
+    with left:
+        widgets.chart(decision_charts.detectors(decisions), "detectors")
+    with right:
+        widgets.chart(score_charts.scatter(scan, reference, across, up), "scatter", [scan])
+    guide = "Each detector by itself, on known sites that its classifier had not been fitted on."
+    with widgets.card("How reliable each one is", guide):
+        widgets.show("reliability", reference, decisions)
+
+
+def _decision(scan: Scan, reference: Reference, names: list[str]) -> None:
+    decisions = scan.judgement.decisions if scan.judgement else {}
+    name = widgets.choose_detector("Detector", names, "detector", names[0])
+    left, right = st.columns([3, 2])
+    with left:
+        widgets.chart(decision_charts.contributions(scan, name, decisions[name]), "parts", [scan])
+    with right, st.card("From pages to a verdict"):
+        st.markdown(
+            "1. Every page gets a score from each detector.\n"
+            "2. Nine deciles sum up how those scores are spread.\n"
+            "3. A classifier turns the deciles into a **margin**. Above zero is the LLM side.\n"
+            "4. The largest margin among the deciding detectors is the site's."
+        )
+        widgets.show("error_rates", reference)
+
+
+def _patterns(scan: Scan, reference: Reference, names: list[str]) -> None:
+    name = widgets.choose_detector("Detector", names, "detector", names[0])
+    left, right = st.columns([3, 2])
+    with left:
+        if dates := score_charts.by_date(scan, reference, name):
+            widgets.chart(dates, "dates", [scan])
+        else:
+            advice = "None of the scored pages says when it was published."
+            widgets.empty_state("No dates", advice, ":material/event_busy:")
+    with right:
+        widgets.chart(score_charts.by_section(scan, reference, name), "sections", [scan])
+
+
+def _pages(scan: Scan, names: list[str]) -> None:
+    guide = "Addresses are visited in a random order until enough pages pass the filters."
+    with widgets.card("From addresses to scores", guide):
+        widgets.show("funnel", scan.funnel)
+    visits = scored_first(scan)
+    table = pd.DataFrame(
+        {
+            "Page": title_of(visit),
+            "Outcome": wording.outcome(visit),
+            **{wording.detector_name(n): (visit.scores or {}).get(n) for n in names[:2]},
+            "Text, or why it was dropped": (
+                visit.rejection.detail if visit.rejection else visit.text[:OPENING_CHARACTERS]
+            ),
+            "Published": visit.page and visit.page.date,
+            "Address": path_of(visit),
+        }
+        for visit in visits
+    )
+    score = st.column_config.NumberColumn(format="%.3f", width=85)
+    with widgets.card("Every page", "Choose a row to read the page, or a heading to sort."):
+        position = clickable_table(
+            table,
+            [visit.position for visit in visits],
+            "pages",
+            placeholder="",
+            column_config={wording.detector_name(name): score for name in names}
+            | {
+                "Page": st.column_config.TextColumn(width=280),
+                "Text, or why it was dropped": st.column_config.TextColumn(width=340),
+            },
+        )
+    if position is not None:
+        widgets.go_to("page", scan=scan.scan_id, page=position)
+    if dropped := crawl_charts.dropped(scan):
+        widgets.chart(dropped, "dropped", [scan])
+
+
+def _clues(scan: Scan) -> None:
+    with st.card("Clues in the pages"):
+        widgets.show("clue_list", scan, api.shared_ids(scan.scan_id), True)
+    if rate := crawl_charts.publishing(scan):
+        widgets.chart(rate, "publishing")
+    else:
+        st.caption("No sitemap gave dates, so there is no publishing rate to show.")
+
+
+def _history(scan: Scan) -> None:
+    history = api.history(scan.site)
+    if earlier := next((r for r in history if r.scan_id < scan.scan_id and r.verdict), None):
+        with st.card("What changed since the scan before"):
+            _changes(api.get_scan(earlier.scan_id), scan)
+    with st.card("Scans of this site"), st.container(gap=None, key="rows"):
+        for result in history:
+            this = " (this one)" if result.scan_id == scan.scan_id else ""
+            widgets.scan_row(result, f"Scan {result.scan_id}{this}")
+    with st.card("How this scan was made"):
+        widgets.show("provenance", scan)
+
+
+def _changes(earlier: Scan, scan: Scan) -> None:
+    widgets.show("before_and_after", earlier, scan)
+    changes = clues.changes(earlier, scan)
+    with st.container(horizontal=True):
+        for visits, owner, what in [
+            (changes.new, scan, "new to the sample"),
+            (changes.rewritten, scan, "with changed text"),
+            (changes.same, scan, "unchanged"),
+            (changes.gone, earlier, "no longer scored"),
+        ]:
+            if visits:
+                label = f"{wording.counted(len(visits), 'page')} {what}"
+                among = stands_for(visits)
+                widgets.link_to(
+                    "page", label, ":material/article:", scan=owner.scan_id, among=among
+                )
