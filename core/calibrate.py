@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import compress, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -173,29 +172,24 @@ def _assemble(
     sites: Sequence[LabelledSite], readings: Sequence[Reading | None], window: Window, name: str
 ) -> Sample:
     """Leaves out the pages that have no score."""
-    rows = [r and [detector_scores(r, limit, name) for limit in window.limits] for r in readings]
-    good = [
-        bool(row and np.isfinite([list(scores.values()) for scores in row]).all()) for row in rows
-    ]
-    flags = iter(good)
-    sites = [
-        replace(site, pages=tuple(compress(site.pages, list(islice(flags, len(site.pages))))))
-        for site in sites
-    ]
-    kept = [
-        (row, reading)
-        for row, reading, ok in zip(rows, readings, good, strict=True)
-        if row and reading and ok
-    ]
+    unread = iter(readings)
+    scored_sites, rows, hidden = [], [], []
+    for site in sites:
+        pages = []
+        for page, reading in zip(site.pages, unread, strict=False):
+            if reading is None:
+                continue
+            row = {limit: detector_scores(reading, limit, name) for limit in window.limits}
+            if np.isfinite([list(scores.values()) for scores in row.values()]).all():
+                pages.append(page)
+                rows.append(row)
+                hidden.append(reading.hidden)
+        scored_sites.append(replace(site, pages=tuple(pages)))
     scores = {
-        limit: {
-            detector: np.array([row[index][detector] for row, _ in kept])
-            for detector in kept[0][0][0]
-        }
-        for index, limit in enumerate(window.limits)
+        limit: {detector: np.array([row[limit][detector] for row in rows]) for detector in first}
+        for limit, first in rows[0].items()
     }
-    hidden = np.stack([reading.hidden for _, reading in kept]) if window.layers else None
-    return Sample(sites, window, scores, hidden)
+    return Sample(scored_sites, window, scores, np.stack(hidden) if window.layers else None)
 
 
 def _trusted(site: LabelledSite, pages: list[dict]) -> list[dict]:

@@ -1,6 +1,7 @@
 """Model files from Hugging Face, fetched once."""
 
 from collections.abc import Callable, Sequence
+from functools import partialmethod
 from pathlib import Path
 
 from sitelens.core.errors import ModelError
@@ -24,6 +25,8 @@ def fetch(model: Model, files: Sequence[str], progress: Progress = lambda _: Non
     from tqdm import tqdm
 
     class Reporter(tqdm):
+        __init__ = partialmethod(tqdm.__init__, mininterval=2)
+
         def display(self, *_: object, **__: object) -> None:
             if self.total:
                 progress(

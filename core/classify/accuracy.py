@@ -68,7 +68,7 @@ def _blocks(classifier: Classifier) -> Iterator[str]:
     }
     yield _table(["", *_ERROR_COLUMNS], ([name, *_rates(errors)] for name, errors in rows.items()))
     uncertain = sum(-UNCERTAIN_BAND < site.margin <= 0 for site in sites)
-    yield f"{uncertain} of all {len(sites)} sites are `uncertain` before any further pages are read."
+    yield f"{uncertain} of all {len(sites)} sites are `uncertain` before further pages are read."
     if classifier.safety_shift:
         yield (
             "These scores are other people's; we have not run the real Falcon weights. So this "

@@ -76,7 +76,7 @@ def flagged_when_left_out(sample: Sample, usable: Mask, choice: Choice) -> Itera
 
 
 def flagged_made_up(validation: Validation) -> Iterator[Tally]:
-    flags = defaultdict(list)
+    flags: dict[str, list[bool]] = defaultdict(list)
     for fold, judge in enumerate(validation.folds):
         unseen = validation.sample.fold == fold
         for name, rows in alike_human_sites(
@@ -94,7 +94,7 @@ def flagged_matched(validation: Validation) -> Iterator[Tally]:
     for site in np.flatnonzero(sample.matched).tolist():
         if sample.sites[site].pages:
             sources[sample.sites[site].label, sample.groups[site]].append(site)
-    flags = defaultdict(list)
+    flags: dict[str, list[bool]] = defaultdict(list)
     for (label, source), sites in sorted(sources.items()):
         pages = np.concatenate([sample.pages_of[site] for site in sites])
         if len(pages) >= MIN_MATCHED_TEXTS:
@@ -107,14 +107,14 @@ def flagged_matched(validation: Validation) -> Iterator[Tally]:
 def notes_fired(validation: Validation) -> Iterator[Tally]:
     sample, random = validation.sample, np.random.default_rng(0)
     known = np.flatnonzero(sample.whole & sample.sure).tolist()
-    fired = defaultdict(list)
+    fired: dict[str, list[object]] = defaultdict(list)
     for site in known:
         pages, cut = validation.scored_pages(site), validation.judge_of(site).rule.page_cut
         assert cut
         fired["A date, on unmixed sites"].append(mixture.date_note(pages, cut))
         fired["A section, on unmixed sites"].append(mixture.section_note(pages, cut))
         genres = misleading_genres([page.text for page in pages])
-        fired[f"A misleading genre, on {sample.sites[site].label} sites"].append(genres or None)
+        fired[f"A misleading genre, on {sample.sites[site].label} sites"].append(genres)
         humans = [s for s in known if sample.fold[s] == sample.fold[site] and not sample.is_llm[s]]
         if sample.is_llm[site] and humans:
             joined = validation.scored_pages(random.choice(humans))[:10] + pages[:10]
@@ -122,7 +122,7 @@ def notes_fired(validation: Validation) -> Iterator[Tally]:
                 note = mixture.date_note(_dated(joined, days), cut)
                 fired[f"A date, on 10 human then 10 LLM pages, with dates {name}"].append(note)
     for name, notes in sorted(fired.items()):
-        yield Tally(name, sum(note is not None for note in notes), len(notes))
+        yield Tally(name, sum(map(bool, notes)), len(notes))
 
 
 def can_fit(sample: Sample, usable: Mask) -> bool:

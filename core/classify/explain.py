@@ -37,7 +37,7 @@ def trust(verdict: Verdict, pages: int, margin: float, evaluation: Evaluation) -
     misses = _rate(errors.misses, "known LLM sites were missed")
     if verdict is Verdict.NOT_ENOUGH_PROSE:
         side, error = ("towards", false_flags) if margin > 0 else ("away from", misses)
-        return f"This is no verdict, but the pages lean {side} LLM. In tests on {pages} pages, {error}."
+        return f"No verdict, but the pages lean {side} LLM. In tests on {pages} pages, {error}."
     if verdict is Verdict.LLM_DOMINANT:
         return f"In tests, {false_flags}. Read some pages before you act on it."
     if verdict is Verdict.UNCERTAIN:

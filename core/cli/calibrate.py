@@ -115,7 +115,7 @@ def experiments(
         emit(
             asdict(row),
             f"{row.detector}, {row.quantiles} quantiles, {row.pages} pages: {row.false_flags} of "
-            f"{row.human_sites} human sites flagged, {row.misses} of {row.llm_sites} LLM sites missed",
+            f"{row.human_sites} human sites flagged, {row.misses} of {row.llm_sites} missed",
             as_json=as_json,
         )
 

@@ -54,7 +54,7 @@ def load(model: Model, placement: Placement, device: str, progress: Progress) ->
     if precision in QUANTIZED and path.exists():
         progress(f"Loading {model.name}")
         config = AutoConfig.from_pretrained(fetch(model, ["config.json"]))
-        return _finish(*restore(path, config, precision, device), placement)
+        return restore(path, config, placement, device)
 
     folder = fetch(model, profile(placement.profile).files, progress)
     progress(f"{'Quantizing' if precision in QUANTIZED else 'Loading'} {model.name}")
@@ -95,15 +95,15 @@ def save(network: Network, path: Path) -> None:
     partial.replace(path)
 
 
-def restore(path: Path, config: object, precision: str, device: str) -> tuple[nn.Module, Tensor]:
+def restore(path: Path, config: object, placement: Placement, device: str) -> Network:
     tensors = load_file(path, device=device)
     head = tensors.pop("head")
     with torch.device("meta"):
         body = AutoModel.from_config(config)
     for name in linear_names(body):
         packed = {part: tensors[f"{name}.{part}"] for part in ("packed", "scale")}
-        body.set_submodule(name, LINEARS[precision](packed))
+        body.set_submodule(name, LINEARS[placement.precision](packed))
     body.load_state_dict(tensors, assign=True)
     # Rotary frequencies are computed, not saved.
     body.rotary_emb = type(body.rotary_emb)(config=config).to(device)
-    return body, head
+    return _finish(body, head, placement)

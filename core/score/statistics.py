@@ -47,7 +47,8 @@ def from_states(
     device = heads[1].device
     positions, step = CPU_SLICES if device.type == "cpu" else GPU_SLICES
     compute = _fused() if device.type == "cuda" else from_logits
-    actual, rows = actual.to(device), []
+    actual = actual.to(device)
+    rows: list[Tensor] = []
     for start in range(0, len(actual), positions):
         part = slice(start, start + positions)
         observer, performer = (
