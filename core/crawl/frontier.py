@@ -22,6 +22,8 @@ MAX_HUBS = 60
 TIER = 25
 MAX_ALIKE = 100
 NUMBERS = re.compile(r"\d+|(?<==)[^&]*")
+# Only English is scored, so what looks like a translation comes after every tier.
+TRANSLATED = re.compile(r"/((?!en)[a-z]{2}[-_][A-Z]{2}|de|es|fr|ja|ko|nl|pl|pt|ru|sv|tr|zh)[/?]")
 NO_HUB = re.compile(
     r"\.(?!html?\b|php\b|aspx?\b)\w{2,5}\?|[?&][sq]="
     r"|\b(log-?(in|out)|sign-?(in|up)|register|account|admin|cart|checkout|search|feed|privacy"
@@ -44,7 +46,7 @@ class Frontier:
         self._reported = 0
         self._hubs = 0
         self.ruled_out: deque[Candidate] = deque()
-        self.hubs: deque[str] = deque()
+        self.hubs: list[tuple[int, int, str]] = []
         """Tag and index pages: not to be scored, but their links lead to pages that are."""
         self.found = 0
         self.usable = 0
@@ -83,13 +85,16 @@ class Frontier:
     def pop(self) -> str:
         return heapq.heappop(self._pages)[2]
 
+    def pop_hub(self) -> str:
+        return heapq.heappop(self.hubs)[2]
+
     def _admit(self, url: str, key: str, place: bytes, followed: bool) -> None:
-        tier = 0
+        tier = MAX_ALIKE if TRANSLATED.match(key) else 0
         if followed:
             shape = hash(NUMBERS.sub("0", key))
             if self._alike[shape] >= MAX_ALIKE:
                 return
-            tier = self._alike[shape] // TIER
+            tier += self._alike[shape] // TIER
             self._alike[shape] += 1
         self.found += 1
         rejection = self._skip(url)
@@ -104,4 +109,4 @@ class Frontier:
             self.ruled_out.append(Candidate(url, rejection))
         if self._hubs < MAX_HUBS and rejection.reason != "robots" and not NO_HUB.search(key):
             self._hubs += 1
-            self.hubs.append(url)
+            heapq.heappush(self.hubs, (tier, self._hubs, url))

@@ -34,8 +34,7 @@ FILES_PER_ROUND = 10
 DRAWS_PER_ROUND = 100
 # Sitemaps that list this many pages are taken to be whole, and no links are followed.
 TRUSTED_SITEMAP = 100
-# Hubs are read until there are this many pages to draw from: a few at once, then one in a while.
-ENOUGH_CHOICE = 60
+# Several hubs are read at once and another every few draws, so no one section fills the sample.
 FIRST_HUBS = 4
 DRAWS_PER_HUB = 5
 MAX_DAYS = 5000
@@ -137,7 +136,7 @@ class LiveSite(Site):
         if too_few and not self._follows_links:
             await self._start_on_links()
         while self._follows_links and frontier.hubs and self._wants_hub:
-            await self._read_hub(frontier.hubs.popleft())
+            await self._read_hub(frontier.pop_hub())
         if not frontier:
             await self._guess()
         self._draws += 1
@@ -211,8 +210,7 @@ class LiveSite(Site):
 
     @property
     def _wants_hub(self) -> bool:
-        due = self._hubs_read < FIRST_HUBS + self._draws // DRAWS_PER_HUB
-        return not self._frontier or (due and len(self._frontier) < ENOUGH_CHOICE)
+        return not self._frontier or self._hubs_read < FIRST_HUBS + self._draws // DRAWS_PER_HUB
 
     async def _read_hub(self, url: str) -> None:
         if page_key(url) == page_key(self._url):

@@ -103,6 +103,13 @@ def test_tag_and_product_sitemaps_wait_until_the_posts_run_out(web):
     assert not any("tag" in path for path in server.paths)
 
 
+def test_translations_are_drawn_last(web):
+    pages = posts(5, "/de") | posts(5, "/pt-BR") | posts(5, "/en-US")
+    server = web({"/": "", "/sitemap.xml": urlset(pages), **pages})
+    drawn = crawl(server.url).paths
+    assert (set(drawn[:5]), set(drawn)) == (set(posts(5, "/en-US")), set(pages))
+
+
 def test_spellings_of_one_page_count_once(web):
     server = web({"/": "", "/blog/a": "a", "/blog/b?id=1": "1", "/blog/b?id=2": "2"})
     spellings = ["/blog/a", "/blog/a#top", "/blog/a?utm_source=x&fbclid=1", "/blog/./a", "/old"]
@@ -128,6 +135,13 @@ def test_without_a_sitemap_links_are_followed_through_tag_pages(web):
     assert len(result.pages) == 80
     assert result.summary.found_by == ("links",)
     assert not {"/privacy/", "/a.pdf"} & set(server.paths)
+
+
+def test_one_large_section_does_not_fill_a_sample_found_by_links(web):
+    folders = ["/de", "/fr", "/es", "/pt", "/tag/a", "/tag/b"]
+    hubs = {folder: linking(*posts(90, folder.replace("/tag", ""))) for folder in folders}
+    server = web({"/": linking(*hubs), **hubs, "*": lambda r: "page" if "post" in r.path else None})
+    assert {path.split("/")[1] for path in crawl(server.url, want=20).paths} == {"a", "b"}
 
 
 def test_a_sitemap_that_leaves_out_the_posts_is_made_up_by_links(web):
