@@ -19,42 +19,50 @@ def render() -> None:
         "Sitelens reads a random sample of a site's pages, compares them with sites of known "
         "origin, and shows you the evidence.",
     )
-    with st.container(border=True), widgets.showing_errors():
+    with widgets.showing_errors():
         _ask()
     st.header("Earlier scans", anchor=False)
     _earlier_scans()
 
 
 def _ask() -> None:
-    with (
-        st.form("check", border=False),
-        st.container(horizontal=True, vertical_alignment="bottom", key="check"),
-    ):
-        typed = st.text_input("Domains or URLs", placeholder="example.com", icon=":material/link:")
-        asked = st.form_submit_button("Check", type="primary", width=130)
-    with st.container(horizontal=True):
-        with st.popover("Upload a list", icon=":material/upload_file:", type="tertiary"):
-            upload = st.file_uploader("A CSV, XLSX, plain list, blocklist or ZIP of sites")
-        with st.popover("Archive, date and path", icon=":material/tune:", type="tertiary"):
-            settings = _source()
-            path_only = st.checkbox("Judge only the pages under the address's path")
-            rescan = st.checkbox("Scan again, even if there is a recent result")
-        if settings.source != "live":
-            before = settings.before and f" before {settings.before}"
-            st.badge(SOURCES[settings.source] + before, icon=":material/history:")
+    typing, uploading = st.columns([2, 1])
+    with typing.container(border=True, height="stretch", gap="xsmall"):
+        with (
+            st.form("check", border=False),
+            st.container(horizontal=True, vertical_alignment="bottom", key="check"),
+        ):
+            typed = st.text_input("Domains or URLs", placeholder="example.com")
+            asked = st.form_submit_button("Check", type="primary", width=130)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            with st.popover("Archive, date and path", icon=":material/tune:", type="tertiary"):
+                settings = _source()
+                path_only = st.checkbox("Judge only the pages under the address's path")
+                rescan = st.checkbox("Scan again, even if there is a recent result")
+            for chosen, label in [
+                (settings.source != "live", SOURCES[settings.source]),
+                (settings.before, f"Before {settings.before}"),
+                (path_only, "This path only"),
+                (rescan, "Scan again"),
+            ]:
+                if chosen:
+                    st.badge(label)
+    upload = uploading.container(border=True, height="stretch").file_uploader(
+        "Or upload a list: CSV, Excel, text or ZIP"
+    )
 
-    if upload:
-        _hand_to_list(upload.name, upload.getvalue(), settings)
-    if not asked:
-        return
     entries = [entry.strip(",;") for entry in typed.split()]
-    if sum("." in entry for entry in entries) > 1:
-        _hand_to_list(None, "\n".join(entries), settings)
-    target = parse_target(typed)
-    if path_only:
-        target = under_its_path(target)
-    [result] = api.results(api.submit(target, settings, rescan=rescan))
-    widgets.go_to("site", scan=result.scan_id)
+    if upload or (asked and sum("." in entry for entry in entries) > 1):
+        st.session_state.update(
+            handed_list=(upload.name, upload.getvalue()) if upload else (None, "\n".join(entries)),
+            handed_settings=settings,
+            handed_choices={"path_only": path_only, "rescan": rescan},
+        )
+        widgets.go_to("list")
+    elif asked:
+        target = under_its_path(parse_target(typed)) if path_only else parse_target(typed)
+        [result] = api.results(api.submit(target, settings, rescan=rescan))
+        widgets.go_to("site", scan=result.scan_id)
 
 
 def _source() -> Settings:
@@ -76,12 +84,6 @@ def _source() -> Settings:
         help="For an archive. Leave it empty for the latest copies.",
     )
     return api.load_settings(source=source, before=str(day) if day and source != "live" else "")
-
-
-def _hand_to_list(name: str | None, data: bytes | str, settings: Settings) -> None:
-    st.session_state["handed_list"] = (name, data)
-    st.session_state["handed_settings"] = settings
-    widgets.go_to("list")
 
 
 def _earlier_scans() -> None:

@@ -48,22 +48,23 @@ def render() -> None:
 
 
 def shaded_text(text: str, surprise: list[float]) -> None:
-    panel = st.card("The text that was scored", height="content")
-    with panel:
-        if shaded := shade(text, surprise):
-            with panel.header_extras:
-                widgets.show("shade_key")
-            st.caption(wording.SHADING_GUIDE)
+    title = "The text that was scored"
+    if shaded := shade(text, surprise):
+        panel = widgets.card(title, wording.SHADING_GUIDE, "content")
+        with panel.header_extras:
+            widgets.show("shade_key")
+        with panel:
             widgets.show("shaded", shaded)
             widgets.show("unread", shaded)
-        else:
-            st.caption("The models' reading is no longer kept. Rescore the site to see it shaded.")
+    else:
+        guide = "The models' reading is no longer kept. Rescore the site to see it shaded."
+        with widgets.card(title, guide, "content"):
             widgets.show("prose", text.splitlines())
 
 
 def score_table(scores: dict[str, float]) -> None:
-    with st.card("Scores", height="content"):
-        st.caption("A fuller bar is more like an LLM. One page proves little by itself.")
+    guide = "Each score, ranked among known human pages. One page proves little by itself."
+    with widgets.card("Scores", guide, "content"):
         widgets.show("scores", standings(scores, api.reference()))
 
 
@@ -86,8 +87,8 @@ def _unscored(visit: Visit) -> None:
 
 
 def _leave_out(scan: Scan, visit: Visit) -> None:
-    with st.card("Should this page count?", height="content"):
-        st.caption("Leave out a guest post or a quoted document to see how the margin moves.")
+    guide = "Leave out a guest post or a quoted document to see how the margin moves."
+    with widgets.card("Should this page count?", guide, "content"):
         st.button(
             "Count it again" if visit.left_out else "Leave it out",
             icon=":material/undo:" if visit.left_out else ":material/block:",

@@ -45,8 +45,9 @@ def _scores(scan: Scan, reference: Reference, names: list[str]) -> None:
 
 def _detectors(scan: Scan, reference: Reference, names: list[str]) -> None:
     decisions = scan.judgement.decisions if scan.judgement else {}
-    st.markdown(wording.agreement(decisions))
-    with st.container(horizontal=True, horizontal_alignment="right"):
+    words, choices = st.columns(2, vertical_alignment="bottom")
+    words.markdown(wording.agreement(decisions))
+    with choices.container(horizontal=True):
         up = widgets.choose_detector("Plot each page by", names, "up", names[0])
         across = widgets.choose_detector("against", names, "across", names[1])
     left, right = st.columns(2)

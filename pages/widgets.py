@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 import plotly.graph_objects as go
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
+from streamlit.elements.lib.card_container import CardContainer
 
 from sitelens import api
 from sitelens.core.errors import InputError, SitelensError
@@ -69,17 +69,20 @@ def empty_state(title: str, advice: str, icon: str = ":material/search:") -> Non
 
 def show(name: str, *args: Any) -> None:
     """Draw one of the parts that the report also uses."""
-    st.html(part(name, *args))
+    if markup := part(name, *args).strip():
+        st.html(markup)
 
 
 def plot(figure: go.Figure, key: str) -> None:
     st.plotly_chart(figure, key=key, config=CONFIG)
 
 
-def card(title: str, guide: str) -> DeltaGenerator:
-    """A titled panel with a line on how to read it. Both are Markdown."""
-    panel = st.card(title)
-    panel.caption(guide)
+def card(
+    title: str, guide: str, height: Literal["stretch", "content"] = "stretch"
+) -> CardContainer:
+    """A titled panel with a line on how to read it."""
+    panel = st.card(title, height=height)
+    panel.html(part("guide", guide))
     return panel
 
 

@@ -25,6 +25,8 @@ BINS = 24
 SECTIONS = 8
 CHATGPT_LAUNCH = "2022-11-30"
 TENTHS = [f"{tenth}0%" for tenth in range(1, 10)]
+_BAND = {"type": "rect", "fillcolor": faded(HUMAN, 0.16), "line": {"width": 0}, "layer": "below"}
+_BAND_GUIDE = "The blue band holds nine in ten known human pages."
 _UNDER_LEGEND = {"l": 8, "r": 8, "t": 54, "b": 8}
 
 
@@ -43,12 +45,14 @@ def histogram(scan: Scan, reference: Reference, detector: str) -> Chart:
         "width": (edges[1] - edges[0]) * 0.62,
         "marker": {"color": INK, "opacity": 0.85, "cornerradius": 2},
         "customdata": [stands_for(visits) for visits in bins.values()],
+        "zorder": 1,
         "hovertext": [counted(len(visits), "page") for visits in bins.values()],
         "hoverinfo": "text",
     }
     return Chart(
         f"Page scores: {detector_name(detector)}",
-        f"{detector_meaning(detector)} The bars are this site's pages. See which hill they sit in.",
+        f"{detector_meaning(detector)} The bars are this site's pages: see which hill they sit "
+        "in. Where the hills overlap, this detector can't tell.",
         figure([*_hills(known, edges), bars], **_score_axes(detector, known)),
     )
 
@@ -104,17 +108,13 @@ def scatter(scan: Scan, reference: Reference, across: str, up: str) -> Chart:
         "x": [score[across] for score, _ in scores],
         "y": [score[up] for score, _ in scores],
     }
-    known = reference.detectors[across]
-    layout = _upright_score(up, reference.detectors[up], [points], guides=True)
-    layout["annotations"] += direction("x", llm_is_lower=known.llm_is_lower)
-    layout["shapes"] += [
-        upright_line(middle) | {"line": _dashes(colour)} for colour, middle in _middles(known)
-    ]
+    x, y = (_directed_axis(name, reference.detectors[name]) for name in (across, up))
+    (x0, x1), (y0, y1) = (_usual(reference.detectors[name]) for name in (across, up))
     return Chart(
         f"{detector_name(up)} against {detector_name(across)}",
-        "Each dot is a page. The dashed lines mark the typical page by people (blue) and by an "
-        "LLM (orange).",
-        figure([points], x={"title": {"text": f"{detector_name(across)} score"}}, **layout),
+        "Each dot is a page. For each detector, nine in ten known human pages fall within the "
+        "sides of the blue box.",
+        figure([points], x=x, y=y, shapes=[_BAND | {"x0": x0, "x1": x1, "y0": y0, "y1": y1}]),
     )
 
 
@@ -125,15 +125,15 @@ def by_date(scan: Scan, reference: Reference, detector: str) -> Chart | None:
         return None
     days, scores, visits = zip(*dated, strict=True)
     points = _points(visits) | {"x": days, "y": scores}
-    layout = _upright_score(detector, reference.detectors[detector], [points], guides=True)
+    layout = _upright_score(detector, reference.detectors[detector], [points], band=True)
     layout["shapes"].append(upright_line(CHATGPT_LAUNCH))
     layout["annotations"].append(
         note("ChatGPT launched", GREY, x=CHATGPT_LAUNCH, xref="x", y=1, yanchor="bottom")
     )
     return Chart(
         "Score by publication date",
-        f"A jump after ChatGPT's launch suggests a change of author. {len(dated)} of "
-        f"{len(pages)} pages give a date, and a site can give any date it likes.",
+        f"A jump after ChatGPT's launch suggests a change of author. {_BAND_GUIDE} "
+        f"{len(dated)} of {len(pages)} pages give a date, and a site can give any date it likes.",
         figure([points], x={"type": "date"}, **layout),
     )
 
@@ -148,12 +148,11 @@ def by_section(scan: Scan, reference: Reference, detector: str) -> Chart:
     axis = {"tickvals": list(range(len(names))), "ticktext": names}
     return Chart(
         "Score by section",
-        "Pages by the first folder in their address. One section apart from the rest suggests "
-        "that it has other authors.",
+        f"A section that stands apart from the rest may have other authors. {_BAND_GUIDE}",
         figure(
             [points],
             x=axis | {"range": [-0.6, len(names) - 0.4]},
-            **_upright_score(detector, reference.detectors[detector], [points], guides=True),
+            **_upright_score(detector, reference.detectors[detector], [points], band=True),
         ),
     )
 
@@ -168,12 +167,11 @@ def by_site(scans: Sequence[Scan], reference: Reference, detector: str) -> Chart
     axis = {"tickvals": list(range(len(scans))), "ticktext": [plain(s.site, 22) for s in scans]}
     return Chart(
         f"Page scores: {detector_name(detector)}",
-        "Each mark is a page. The dashed lines mark the typical page by people (blue) and by an "
-        "LLM (orange).",
+        f"Each mark is a page. {_BAND_GUIDE}",
         figure(
             traces,
             x=axis | {"range": [-0.6, len(scans) - 0.4]},
-            **_upright_score(detector, reference.detectors[detector], traces, guides=True),
+            **_upright_score(detector, reference.detectors[detector], traces, band=True),
         ),
     )
 
@@ -187,12 +185,16 @@ def _populations(known: DetectorReference, noun: str) -> list[tuple[str, str, Po
     return [(f"Known human {noun}", HUMAN, known.human), (f"Known LLM {noun}", LLM, known.llm)]
 
 
-def _middles(known: DetectorReference) -> list[tuple[str, float]]:
-    return [(HUMAN, known.human.band[4][1]), (LLM, known.llm.band[4][1])]
+def _usual(known: DetectorReference) -> list[float]:
+    return np.percentile(known.human.page_scores, [5, 95]).tolist()
 
 
-def _dashes(colour: str) -> Spec:
-    return {"color": colour, "width": 1.5, "dash": "dash"}
+def _directed_axis(detector: str, known: DetectorReference) -> Spec:
+    # A title on the y axis is turned, so the same arrows point down and up there.
+    name, llm = detector_name(detector), f'<span style="color:{LLM}"><b>%s</b></span>'
+    if known.llm_is_lower:
+        return {"title": {"text": f"{llm % '← more like an LLM'}   {name}"}}
+    return {"title": {"text": f"{name}   {llm % 'more like an LLM →'}"}}
 
 
 def _edges(known: DetectorReference, scores: list[float]) -> np.ndarray:
@@ -239,18 +241,17 @@ def _score_axes(detector: str, known: DetectorReference) -> Spec:
 
 
 def _upright_score(
-    detector: str, known: DetectorReference, traces: list[Spec], *, guides: bool = False
+    detector: str, known: DetectorReference, traces: list[Spec], *, band: bool = False
 ) -> Spec:
     """The layout of a chart with scores up, leaving room for the labels at each end."""
-    middles = _middles(known)
-    scores = [y for trace in traces for y in trace["y"]] + [middle for _, middle in middles]
+    low, high = _usual(known)
+    scores = [y for trace in traces for y in trace["y"]] + [low, high] * band
     room = 0.16 * (max(scores) - min(scores))
-    across = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "layer": "below"}
     return {
         "y": {
             "title": {"text": f"{detector_name(detector)} score"},
             "range": [min(scores) - room, max(scores) + room],
         },
         "annotations": direction("y", llm_is_lower=known.llm_is_lower),
-        "shapes": [across | {"y0": y, "y1": y, "line": _dashes(c)} for c, y in middles if guides],
+        "shapes": [_BAND | {"xref": "paper", "x0": 0, "x1": 1, "y0": low, "y1": high}] * band,
     }

@@ -15,15 +15,15 @@ DETECTORS = {
     "fast_detect_gpt_probability": ("Fast-DetectGPT, rescaled", "Fast-DetectGPT, from 0 to 1."),
     "log_p": ("Likelihood", "How likely a language model finds each word."),
     "log_rank": ("Rank", "How far down the model's list of guesses each word comes."),
-    "lrr": ("Likelihood to rank", "The words' likelihood, divided by their rank."),
+    "lrr": ("Likelihood ÷ rank", "The words' likelihood, divided by their rank."),
     "entropy": ("Entropy", "How unsure the model is of what comes next."),
 }
 _FALCON = "falcon_"
 
 SHADING_GUIDE = (
-    "A small language model guessed each word from those before it: the darker a word, the more "
-    "it came as a surprise. Older LLMs leave long pale runs. Recent ones can surprise the model "
-    "as often as people do, so dark words don't clear a page."
+    "A small language model guessed each word from those before it: the stronger the blue, the "
+    "more the word surprised it. Older LLMs leave long unshaded runs. Recent ones can surprise it "
+    "as often as people do, so blue doesn't clear a page."
 )
 
 _DROPPED = {
@@ -40,7 +40,13 @@ _DROPPED = {
     "render_failed": "Failed in the browser",
     "page_type": "Not a prose page",
     "not_english": "Not in English",
-    "few_sentences": "Too few full sentences",
+    "links": "Mostly links",
+    "code": "Mostly code",
+    "lists": "Mostly lists",
+    "bullets": "Mostly bullet points",
+    "teasers": "Mostly teasers",
+    "duplicate": "Repeats another page",
+    "few_stop_words": "Not running prose",
 }
 _SOURCES = {"wayback": "the Wayback Machine", "commoncrawl": "Common Crawl"}
 
@@ -79,6 +85,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def in_ten(share: float) -> str:
+    """A share in words that can't be taken for the probability of a verdict."""
+    tenths = round(10 * share)
+    return {0: "Few or none", 10: "Nearly all"}.get(tenths, f"{tenths} in 10")
+
+
 def when(moment: datetime) -> str:
     moment = moment.astimezone(UTC)
     return f"{moment.day} {moment:%b %Y, %H:%M} UTC"
@@ -101,6 +113,11 @@ def circumstances(scan: Scan) -> list[str]:
     if scan.site != scan.target.site:
         found.append(f"Moved from {scan.target.site}")
     return found
+
+
+def notes(scan: Scan) -> list[str]:
+    sources = filter(None, [scan.judgement, scan.crawl])
+    return list(dict.fromkeys(note for source in sources for note in source.notes))
 
 
 def review_summary(review: Review) -> str:
