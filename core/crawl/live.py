@@ -18,7 +18,7 @@ from sitelens.core.crawl.outcomes import require_page
 from sitelens.core.crawl.outline import Outline
 from sitelens.core.crawl.render import EMPTY_TEXT, Renderer
 from sitelens.core.crawl.reply import Reply
-from sitelens.core.crawl.robots import FORBIDDEN, NO_RULES, Robots, Rules
+from sitelens.core.crawl.robots import FORBIDDEN, Robots, Rules, no_rules
 from sitelens.core.crawl.site import Site
 from sitelens.core.crawl.sitemap_tree import SitemapTree
 from sitelens.core.crawl.urls import normalise, page_key
@@ -44,7 +44,7 @@ FEW_LINKS = 10
 async def open_live(client: Client, browser: Browser, target: Target, url: str, skip: Skip) -> Site:
     robots = Robots(client)
     if target.pages:
-        return LiveSite(client, robots, browser, target, Front(url, None), NO_RULES, skip)
+        return LiveSite(client, robots, browser, target, Front(url, None), no_rules(), skip)
     addresses = addresses_to_try(front_address(url, target.scope), target.scheme_given)
     front = await find_front(client, robots, addresses)
     return LiveSite(client, robots, browser, target, front, await robots.rules(front.url), skip)

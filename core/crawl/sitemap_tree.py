@@ -91,7 +91,8 @@ class SitemapTree:
         try:
             reply = await self._client.get(url, limit=MAX_SITEMAP_BYTES, check=check)
             if reply.ok:
-                return reply.url, await asyncio.to_thread(parse_sitemap, reply.body)
+                with self._client.on_the_clock():
+                    return reply.url, await asyncio.to_thread(parse_sitemap, reply.body)
         except FetchError as error:
             self._timeouts += error.reason == "timeout"
         finally:

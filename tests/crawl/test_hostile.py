@@ -10,6 +10,8 @@ import psutil
 import pytest
 from crawling import Answer, blog, crawl, posts, redirect, urlset
 
+from sitelens.core.crawl import robots
+
 MEGABYTE = bytes(2**20)
 
 
@@ -134,3 +136,12 @@ def test_a_bomb_as_robots_or_sitemap_is_only_an_empty_file(web):
     bombs = {"/robots.txt": packed(gzip_bomb(), "gzip"), "/sitemap.xml": gzip_bomb()}
     server = web(blog() | bombs | {"/sitemap_index.xml": urlset(posts(20))})
     assert len(crawl(server.url).pages) == 20
+
+
+def test_robots_txt_cannot_multiply_its_rules_or_match_for_ever(web, monkeypatch):
+    agents = "".join(f"User-agent: a{n}\n" for n in range(6000))
+    rules = "".join(f"Disallow: /*{n}*z\n" for n in range(6000))
+    server = web(blog(5) | {"/robots.txt": f"{agents}User-agent: *\n{rules}"})
+    assert len(crawl(server.url).pages) == 5
+    monkeypatch.setattr(robots, "MAX_MATCHING_SECONDS", 0.0)
+    assert "too many rules" in crawl(server.url).stop.reason
