@@ -1,6 +1,7 @@
 """Errors whose message is one sentence for the user."""
 
 import errno
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,10 +36,17 @@ def storage_errors(folder: Path) -> Iterator[None]:
     except (OSError, sqlite3.DatabaseError) as error:
         if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
             raise
-        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or (
-            getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
-        ):
+        if _disk_is_full(error, folder):
             problem = f"The disk that holds {folder} is full; free some space"
         else:
             problem = f"Sitelens can't use {folder} ({error}); check its free space and permissions"
-        raise StorageError(f"{problem}, then run `sitelens resume`.") from error
+        raise StorageError(f"{problem}, and `sitelens resume` will carry on any job.") from error
+
+
+def _disk_is_full(error: Exception, folder: Path) -> bool:
+    # SQLite reports some writes that found no room as plain I/O errors.
+    return (
+        getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        or getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+        or (folder.is_dir() and shutil.disk_usage(folder).free < 2**20)
+    )

@@ -7,6 +7,7 @@ from sitelens.core.records.fetch import CrawlSummary, SiteUnavailable
 from sitelens.core.records.scan import Funnel, Outcome, Visit
 from sitelens.core.records.target import Target
 from sitelens.core.records.verdict import MIN_PAGES, Judgement, Verdict
+from sitelens.core.report.wording import dropped_because
 
 BROWSER_TROUBLE = {"needs_browser", "render_failed"}
 # Another day or another machine may do better, so a shortfall with these in it is never reused.
@@ -46,13 +47,16 @@ def outcome(
 
 
 def _shortfall(funnel: Funnel) -> str:
-    dropped = [f"{count} {name.replace('_', ' ')}" for name, count in funnel.dropped.items()]
-    if rest := sum(list(funnel.dropped.values())[REASONS_NAMED:]):
-        dropped[REASONS_NAMED:] = [f"{rest} other"]
-    return (
-        f"A verdict needs {MIN_PAGES} pages of English prose and this has {funnel.scored}"
-        f" (addresses found: {funnel.found:,}; visited: {funnel.visited}"
-        + (f"; dropped: {', '.join(dropped)})." if dropped else ").")
+    counts = list(funnel.dropped.items())
+    dropped = [f"{dropped_because(name)}: {count}." for name, count in counts[:REASONS_NAMED]]
+    if rest := sum(count for _, count in counts[REASONS_NAMED:]):
+        dropped.append(f"Dropped for other reasons: {rest}.")
+    return " ".join(
+        [
+            f"A verdict needs {MIN_PAGES} pages of English prose, and this has {funnel.scored}"
+            f" ({funnel.found:,} found, {funnel.visited} visited).",
+            *dropped,
+        ]
     )
 
 

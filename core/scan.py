@@ -15,6 +15,7 @@ from math import sqrt
 from sitelens.core.classify.judge import judge
 from sitelens.core.crawl.crawler import Crawler
 from sitelens.core.crawl.site import Site
+from sitelens.core.crawl.urls import normalise, page_key
 from sitelens.core.filter.repeats import sift
 from sitelens.core.filter.urls import url_rejection
 from sitelens.core.outcome import outcome
@@ -28,6 +29,7 @@ from sitelens.core.settings import Settings
 
 MAX_VISITS = 640
 VISITS_BEFORE_GIVING_UP = 40  # A small site is read through, for the sake of its leaning.
+SAME_PAGE = Rejection("duplicate", "by its canonical link, it is a page that was read already")
 UNSCORABLE = Rejection("unscorable", "the models gave no usable score for this text")
 
 Scores = dict[str, float] | None
@@ -64,9 +66,9 @@ async def scan_site(
                     while sample.passed < goal + extra and (found := await anext(visits, None)):
                         yield found
                         await sample.add(found.visit)
-                        source.passed = sample.passed
                         for change in sample.changes():
                             yield change
+                        source.passed = sample.passed
                     if not sample.unscored:
                         break
                     # A text that proves unscorable sends us back for another page.
@@ -81,8 +83,10 @@ async def scan_site(
     yield outcome(judgement, sample.visits, source.crawl, source.stopped, target)
 
 
-def out_of_reach(passed: int, visited: int, remaining: int | None) -> bool:
-    """Whether even a lucky rest of the crawl would fall short of a verdict."""
+def enough_tried(passed: int, visited: int, remaining: int | None) -> bool:
+    """Whether the visits are spent, or even a lucky rest of them would fall short of a verdict."""
+    if visited >= MAX_VISITS:
+        return True
     if visited < VISITS_BEFORE_GIVING_UP:
         return False
     left = MAX_VISITS - visited if remaining is None else min(MAX_VISITS - visited, remaining)
@@ -129,10 +133,7 @@ class _Source:
                     if known.sha256:
                         site.remember(await self._earlier.fetched(known))
                     continue
-                hopeless = not self._target.pages and out_of_reach(
-                    self.passed, visited, site.remaining
-                )
-                if visited >= MAX_VISITS or hopeless:
+                if not self._target.pages and enough_tried(self.passed, visited, site.remaining):
                     return
                 yield await self._visit(site, candidate, position)
                 position += 1
@@ -165,12 +166,19 @@ def _own_rejection(visit: Visit, page: Page | None) -> Rejection | None:
     return page.rejection if page else visit.rejection
 
 
+def _name(page: Page) -> tuple[str, str]:
+    """Equal for two addresses of one page. Careless themes give every page one canonical link."""
+    own = page.canonical if page.canonical and not url_rejection(page.canonical) else page.url
+    return page_key(normalise(own) or own), page.title
+
+
 class _Sample:
     """The pages so far. Each is scored while the crawl goes on, and again if its text changes."""
 
     def __init__(self, score: Callable[[str], "asyncio.Future[Scores]"]) -> None:
         self._score = score
         self._scores: dict[str, asyncio.Future[Scores]] = {}
+        self._first_by_name: dict[tuple[str, str], int] = {}
         self._proses: dict[int, str] = {}
         self._sifted: dict[int, str | Rejection] = {}
         self.visits: list[Visit] = []
@@ -184,16 +192,22 @@ class _Sample:
         return [self._scores[v.text] for v in self.visits if not v.rejection and not v.scores]
 
     async def add(self, visit: Visit) -> None:
+        page = visit.page
+        if visit.rejection or page is None:
+            self.visits.append(replace(visit, page=None))  # Hundreds may come, of any size.
+            return
         self.visits.append(visit)
-        if visit.page and not visit.rejection:
-            self._proses[visit.position] = visit.page.prose
-            sifted = await asyncio.to_thread(sift, list(self._proses.values()))
-            self._sifted = dict(zip(self._proses, sifted, strict=True))
-            texts = [text for text in sifted if isinstance(text, str)]
-            self.drop_scores(keep=texts)
-            for text in texts:
-                if text not in self._scores:
-                    self._scores[text] = self._score(text)
+        if self._first_by_name.setdefault(_name(page), visit.position) != visit.position:
+            self._sifted[visit.position] = SAME_PAGE
+            return
+        self._proses[visit.position] = page.prose
+        sifted = await asyncio.to_thread(sift, list(self._proses.values()))
+        self._sifted.update(zip(self._proses, sifted, strict=True))
+        texts = [text for text in sifted if isinstance(text, str)]
+        self.drop_scores(keep=texts)
+        for text in texts:
+            if text not in self._scores:
+                self._scores[text] = self._score(text)
 
     def changes(self) -> Iterator[Visited]:
         """Bring each page up to date with its sifted text and scores, and yield those that move."""

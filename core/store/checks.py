@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from sitelens.core.errors import ModelError
+from sitelens.core.errors import ModelError, WorkerError
 from sitelens.core.records.scan import TextCheck
 from sitelens.core.settings import Settings
 from sitelens.core.store.database import dump, parse, reading, writing
@@ -29,15 +29,25 @@ def queued(texts: Sequence[str], settings: Settings) -> Iterator[tuple[int, int]
 
 def answers(ids: tuple[int, int]) -> list[TextCheck] | None:
     """All the answers, or None while any is missing."""
+    mine = "FROM checks WHERE id BETWEEN ? AND ?"
     with reading() as db:
-        rows = db.execute(
-            "SELECT answer, error FROM checks WHERE id BETWEEN ? AND ? ORDER BY id", ids
-        ).fetchall()
-    if error := next((row["error"] for row in rows if row["error"]), None):
-        raise ModelError(error)
-    if all(row["answer"] for row in rows):
+        kept, done, error = db.execute(
+            f"SELECT count(*), total(answer NOT NULL), max(error) {mine}", ids
+        ).fetchone()
+        if error:
+            raise ModelError(error)
+        if kept <= ids[1] - ids[0]:
+            raise WorkerError("The worker was restarted while it scored these texts; try again.")
+        if done < kept:
+            return None
+        rows = db.execute(f"SELECT answer {mine} ORDER BY id", ids)
         return [parse(TextCheck, row["answer"]) for row in rows]
-    return None
+
+
+def drop_answered() -> None:
+    """Whoever asked was killed, or would have taken them by the time a new worker starts."""
+    with writing() as db:
+        db.execute("DELETE FROM checks WHERE answer NOT NULL OR error NOT NULL")
 
 
 def waiting(limit: int) -> list[tuple[int, str, Settings]]:

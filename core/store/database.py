@@ -12,7 +12,7 @@ from filelock import FileLock
 from pydantic import TypeAdapter
 from sqlite_utils import Database
 
-from sitelens.core.errors import StorageError, storage_errors
+from sitelens.core.errors import InputError, StorageError, storage_errors
 from sitelens.core.settings import home
 from sitelens.core.store.schema import migrations
 
@@ -31,7 +31,10 @@ def connected() -> Iterator[sqlite3.Connection]:
             # With a write-ahead log, NORMAL survives any crash of ours and saves a sync a page.
             connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL")
             connection.row_factory = sqlite3.Row
-            yield connection
+            try:
+                yield connection
+            except OverflowError:
+                raise InputError("There is no job or scan with so large a number.") from None
 
 
 @contextmanager

@@ -230,10 +230,12 @@ def _job(db: Connection, row: Row) -> Job:
     verdicts = Counter({Verdict(g["verdict"]): g["sites"] for g in groups if g["verdict"]})
     total, done = sum(g["sites"] for g in groups), verdicts.total()
     begun = sum(g["begun"] for g in groups if not g["verdict"])
-    lately = begun + sum(g["lately"] for g in groups)
+    lately = sum(g["lately"] for g in groups)
     seconds_left = None
-    if row["state"] == State.RUNNING and row["running_since"] and lately:
-        seconds_left = (time.time() - row["running_since"]) / lately * (total - done - begun)
+    # Until a site has finished, the pace is mostly that of starting up.
+    if row["state"] == State.RUNNING and lately:
+        pace = (time.time() - row["running_since"]) / (lately + begun)
+        seconds_left = pace * (total - done - begun)
     return Job(
         id=row["id"],
         name=row["name"],

@@ -24,11 +24,10 @@ def recover() -> None:
 
 
 def active_jobs() -> dict[int, int]:
-    """The size of each job that should be running, by ID, oldest first."""
+    """The size of each job that should be running, by ID, smallest first."""
     with reading() as db:
-        return dict(
-            db.execute("SELECT id, size FROM jobs WHERE state IN ('queued', 'running') ORDER BY id")
-        )
+        active = "SELECT id, size FROM jobs WHERE state IN ('queued', 'running') ORDER BY size, id"
+        return dict(db.execute(active))
 
 
 def claim(job_id: int, limit: int) -> list[tuple[int, bool]]:

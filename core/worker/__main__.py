@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 
 def main(make_scoring: "MakeScoring | None" = None) -> NoReturn:
     logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
-    life = Life()  # Before the slow imports: whoever started us is waiting for it.
     status = 1
     try:
+        life = Life()  # Before the slow imports: whoever started us is waiting for it.
         asyncio.new_event_loop().run_until_complete(_serve(life, make_scoring))
         status = 0
     except SitelensError as error:

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from typing import Any, TypeVar
 
 from sitelens.core.classify.judge import reference
@@ -23,15 +24,14 @@ from sitelens.core.store.scans import get_scan
 from sitelens.core.tokens import count_tokens, tokenizer
 from sitelens.core.worker.process import Life
 from sitelens.core.worker.readers import Readers
-from sitelens.core.worker.scorer import BATCH, Scorer
+from sitelens.core.worker.scorer import BATCH, Rank, Scorer
 
 T = TypeVar("T")
 TICK_SECONDS = 0.1
 IDLE_SECONDS = 600
 SITES_IN_FLIGHT = 32
-SINGLE_SITES_IN_FLIGHT = 8  # On top of those, so that a single check never waits for a place.
+SMALL_JOB = 8  # Jobs of up to this many sites have as many places of their own, and go first.
 MAX_BACKLOG = 64  # With this many texts waiting to be scored, more sites would only wait too.
-TEXT, SINGLE_SITE, LIST = range(3)
 
 log = logging.getLogger(__name__)
 
@@ -50,11 +50,15 @@ class Worker:
         self._store_thread = ThreadPoolExecutor(1)
         self._scans: dict[int, _Flight] = {}
         self._checks: dict[int, asyncio.Task[None]] = {}
+        self._places = count()
         self._idle_seconds = IDLE_SECONDS
 
     async def run(self) -> None:
         """Return once long idle. Raises `StorageError` if the store can't be written."""
+        # Name look-ups run on this pool, and a dead name server holds a thread for a long time.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * SITES_IN_FLIGHT))
         await self._store(progress.recover)
+        await self._store(checks.drop_answered)
         scoring = asyncio.create_task(self._scorer.run())
         busy_at = time.monotonic()
         try:
@@ -70,7 +74,9 @@ class Worker:
                     busy_at = time.monotonic()
                 elif time.monotonic() - busy_at > self._idle_seconds and self._life.retire(_idle):
                     return
-                await asyncio.sleep(TICK_SECONDS)
+                await asyncio.wait([scoring], timeout=TICK_SECONDS)
+                if scoring.done():
+                    scoring.result()
         finally:
             for task in (scoring, *(flight.task for flight in self._scans.values())):
                 task.cancel()
@@ -94,18 +100,19 @@ class Worker:
             if check_id not in self._checks:
                 self._checks[check_id] = asyncio.create_task(self._check(check_id, text, settings))
         for job_id, size in active.items():
-            single = size == 1
-            alike = sum((active[f.job_id] == 1) == single for f in self._scans.values())
-            room = (SINGLE_SITES_IN_FLIGHT if single else SITES_IN_FLIGHT) - alike
-            if room > 0 and (single or self._scorer.backlog < MAX_BACKLOG):
+            small = size <= SMALL_JOB
+            alike = sum((active[f.job_id] <= SMALL_JOB) == small for f in self._scans.values())
+            room = (SMALL_JOB if small else SITES_IN_FLIGHT) - alike + (size == 1)
+            if room > 0 and (small or self._scorer.backlog < MAX_BACKLOG):
                 for scan_id, rescore in await self._store(progress.claim, job_id, room):
-                    scan = self._guard(job_id, scan_id, rescore, SINGLE_SITE if single else LIST)
+                    rank = (min(size, SMALL_JOB + 1), next(self._places))
+                    scan = self._guard(job_id, scan_id, rescore, rank)
                     self._scans[scan_id] = _Flight(job_id, asyncio.create_task(scan))
 
-    async def _guard(self, job_id: int, scan_id: int, rescore: bool, urgency: int) -> None:
+    async def _guard(self, job_id: int, scan_id: int, rescore: bool, rank: Rank) -> None:
         """Trouble of ours stops the job, to be resumed. A site that trips us up fails alone."""
         try:
-            await self._scan(scan_id, rescore, urgency)
+            await self._scan(scan_id, rescore, rank)
         except StorageError:
             raise
         except SitelensError as error:
@@ -121,7 +128,7 @@ class Worker:
             failure = Outcome(Judgement(Verdict.UNREACHABLE, reason), None, None, reusable=False)
             await self._store(progress.finish, scan_id, failure, self._classifiers, {}, "")
 
-    async def _scan(self, scan_id: int, rescore: bool, urgency: int) -> None:
+    async def _scan(self, scan_id: int, rescore: bool, rank: Rank) -> None:
         try:
             scan = await self._store(get_scan, scan_id)
         except InputError:  # It has just been deleted.
@@ -133,7 +140,7 @@ class Worker:
         tools = Tools(
             self._crawler,
             partial(self._readers.read, strict=settings.strict),
-            partial(self._scorer.score, settings=settings, rank=(urgency, scan_id)),
+            partial(self._scorer.score, settings=settings, rank=rank),
         )
         stored = partial(self._store, progress.fetched, scan_id)
         earlier = Earlier(scan.pages, stored, scan.crawl, complete=rescore)
@@ -151,7 +158,7 @@ class Worker:
 
     async def _check(self, check_id: int, text: str, settings: Settings) -> None:
         try:
-            scores = await self._scorer.score(text, settings=settings, rank=(TEXT, check_id))
+            scores = await self._scorer.score(text, settings=settings, rank=(0, check_id))
             tokens = await asyncio.to_thread(count_tokens, text)
         except SitelensError as error:
             await self._store(checks.fail, check_id, str(error))

@@ -41,8 +41,9 @@ class Life:
 
     def __init__(self) -> None:
         self._lock = _life_lock()
-        (home() / "worker.pid").write_text(str(os.getpid()))
-        self._lock.acquire(timeout=START_SECONDS)
+        with storage_errors(home()):
+            (home() / "worker.pid").write_text(str(os.getpid()))
+            self._lock.acquire(timeout=START_SECONDS)
         self._file = Path(self._lock.lock_file).stat()
 
     def holds_its_lock(self) -> bool:
@@ -90,6 +91,7 @@ def _spawn() -> None:
             log.truncate(0)
         child = subprocess.Popen(
             COMMAND,
+            cwd=home(),
             env=environment(),
             stdin=subprocess.DEVNULL,
             stdout=log,
@@ -112,7 +114,9 @@ def environment() -> dict[str, str]:
         if not name.startswith("SITELENS_")
         and any(fnmatchcase(name.upper(), pattern) for pattern in INHERITED)
     }
-    return kept | {"SITELENS_HOME": str(home().absolute())}
+    folders = {name: Path(kept[name]) for name in ("HF_HOME", "HF_HUB_CACHE") if kept.get(name)}
+    folders["SITELENS_HOME"] = home()
+    return kept | {name: str(path.expanduser().absolute()) for name, path in folders.items()}
 
 
 def set_status(text: str, *, fatal: bool = False) -> None:

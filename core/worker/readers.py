@@ -49,14 +49,6 @@ class Readers:
             self._idle.append(child)
             return page
 
-    async def warm(self) -> None:
-        async with self._free:
-            self._idle.append(self._idle.pop() if self._idle else await self._start())
-
-    def close(self) -> None:
-        while self._idle:
-            self._idle.pop().shutdown()
-
     async def _start(self) -> ProcessPoolExecutor:
         # A fork would carry the models and their threads along.
         child = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _die_with_parent)

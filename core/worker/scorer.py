@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from sitelens.core.worker.process import set_status
 BATCH = 8  # An urgent text waits for one batch at most.
 MakeScoring = Callable[[Settings, Callable[[str], None]], Scoring]
 Rank = tuple[int, int]
+"""A lane, whose texts never share a batch with another's, and a place in it."""
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +37,8 @@ class Scorer:
         self._requests: list[_Request] = []
         self._to_warm: Settings | None = None
         self._wake = asyncio.Event()
+        # Always the same thread, since each one that calls torch gets a thread pool of its own.
+        self._thread = ThreadPoolExecutor(1)
 
     @property
     def backlog(self) -> int:
@@ -62,7 +66,7 @@ class Scorer:
             self._wake.clear()
             if self._to_warm:
                 with suppress(SitelensError):  # The first text meets it again, and reports it.
-                    await asyncio.to_thread(self._scores, self._to_warm, [])
+                    await self._in_thread(self._to_warm, [])
                 self._to_warm = None
             while batch := self._next_batch():
                 await self._answer(batch)
@@ -79,7 +83,7 @@ class Scorer:
 
     async def _answer(self, batch: list[_Request]) -> None:
         try:
-            found = await asyncio.to_thread(self._scores, batch[0].models, [r.text for r in batch])
+            found = await self._in_thread(batch[0].models, [r.text for r in batch])
         except SitelensError as error:
             for request in batch + self._requests:
                 if request.models == batch[0].models and not request.answer.done():
@@ -89,6 +93,9 @@ class Scorer:
         for request, scores in zip(batch, found, strict=True):
             if not request.answer.done():
                 request.answer.set_result(scores)
+
+    def _in_thread(self, models: Settings, texts: list[str]) -> "asyncio.Future[list[Scores]]":
+        return asyncio.wrap_future(self._thread.submit(self._scores, models, texts))
 
     def _scores(self, models: Settings, texts: list[str]) -> list[Scores]:
         """With no texts, only load the models."""

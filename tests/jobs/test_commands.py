@@ -1,0 +1,126 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+import click
+import pytest
+from click.testing import CliRunner
+from finished_jobs import finished_job
+
+from sitelens import api
+from sitelens.core.cli import main
+from sitelens.core.intake.lists import read_pasted
+from sitelens.core.records.verdict import Verdict
+from sitelens.core.settings import Settings
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, [str(argument) for argument in arguments])
+
+
+def test_the_real_models_tell_an_llm_blog_from_a_human_one(real_scans):
+    llm, human = real_scans.records
+    assert (llm["site"], llm["verdict"]) == (real_scans.llm.site, "llm_dominant")
+    assert (human["site"], human["verdict"]) == (real_scans.human.site, "no_llm_signal")
+    assert llm["margin"] > 0 > human["margin"]
+    assert len(llm["deciles"][llm["decided_by"]]) == len(llm["deciles"]["binoculars"]) == 9
+    assert sum(page["scores"] is not None for page in llm["pages"]) == llm["pages_scored"] >= 15
+    assert all((page["scores"] is None) == bool(page["rejected"]) for page in llm["pages"])
+    assert "/private/drafts" not in real_scans.llm.paths + real_scans.human.paths
+
+
+def test_deleting_a_real_scan_forgets_what_the_models_read(real_scans, home):
+    shutil.copytree(real_scans.home, home)
+    llm, human = (api.get_scan(record["scan"]) for record in real_scans.records)
+    gone, kept = (next(visit.text for visit in scan.pages if visit.scores) for scan in (llm, human))
+    before = api.disk_use()
+    assert api.surprise(gone)
+    assert run("delete", "--scan", llm.scan_id).exit_code == 0
+    assert api.surprise(kept)
+    assert not api.surprise(gone)
+    assert api.disk_use() < before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["scan"], "nothing to scan"),
+        (["scan", "not a domain"], "not a domain"),
+        (["scan", "example.com", "--delay", "soon"], "delay can't be 'soon'"),
+        (["scan", "example.com", "--allow-private", "all"], "use a CIDR"),
+        (["scan", "--file", "missing.csv"], "missing.csv"),
+        (["resume", 9], "no job 9"),
+        (["jobs", 9], "no job 9"),
+        (["jobs", 10**30], "no job"),
+        (["review", "example.com", "--confirm"], "no finished scan of example.com"),
+        (["delete"], "Say what to delete"),
+    ],
+)
+def test_bad_input_gets_one_line_and_queues_nothing(home, arguments, words):
+    done = run(*arguments)
+    assert (done.exit_code, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert words in done.stderr
+    assert api.jobs() == []
+
+
+def test_listing_steering_reviewing_and_deleting(home):
+    job_id = finished_job(read_pasted("a.example\nb.example"), [Verdict.LLM_DOMINANT])
+    assert "interrupted" in run("jobs").stdout
+    assert "is paused" in run("pause", job_id).stderr
+    assert "is cancelled" in run("cancel", job_id).stderr
+    assert json.loads(run("jobs", "--json").stdout)["verdicts"] == {"llm_dominant": 1}
+
+    run("review", "a.example", "--verdict", "no_llm_signal")
+    reviewed = json.loads(run("review", "a.example", "--note", "Staff.", "--json").stdout)
+    assert reviewed["verdict"] == "llm_dominant"
+    assert reviewed["review"] == {"verdict": "no_llm_signal", "note": "Staff."}
+    assert "overturned" in run("jobs", job_id).stdout
+    assert "confirmed" in run("review", "a.example", "--confirm").stdout
+    assert "Staff" not in run("review", "a.example", "--clear").stdout
+
+    run("delete", "--job", job_id)
+    assert run("jobs").stdout == ""
+
+
+def test_help_and_the_api_import_nothing_heavy():
+    code = """if True:
+        import sys, sitelens.core.cli
+        assert not {"numpy", "pydantic", "httpx", "sqlite_utils"} & sys.modules.keys()
+        import sitelens.api
+        assert not {"torch", "streamlit"} & sys.modules.keys()
+    """
+    assert subprocess.run([sys.executable, "-P", "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("name", main.commands)
+def test_every_command_and_option_is_documented(name):
+    manual = (DOCS / "commands.md").read_text()
+    section = re.search(rf"^### `{name}\b.*?(?=^##)", manual, re.MULTILINE | re.DOTALL)
+    settings = {setting.name for setting in fields(Settings)}
+    assert section
+    for option in main.commands[name].params:
+        if isinstance(option, click.Option) and option.name not in settings:
+            assert max(option.opts, key=len) in section[0]
+
+
+def test_every_setting_is_documented_with_its_default():
+    manual = (DOCS / "commands.md").read_text()
+    rows = dict(re.findall(r"^\| `([a-z_]+)` \| (.*?) \|", manual.split("## Settings")[1], re.M))
+    defaults = {
+        name: f"`{value:g}`" if isinstance(value, float) else f"`{value}`".lower()
+        for name, value in vars(Settings()).items()
+    }
+    assert rows == {
+        name: "none" if text in ("``", "`()`") else text for name, text in defaults.items()
+    }
+
+
+def test_every_function_of_the_api_is_documented():
+    manual = (DOCS / "api.md").read_text()
+    assert [name for name in api.__all__ if not re.search(rf"`{name}\b", manual)] == []

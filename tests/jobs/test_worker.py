@@ -1,0 +1,118 @@
+"""Jobs through a real worker process, with stand-in scores."""
+
+from collections import Counter
+from contextlib import ExitStack
+
+import pytest
+from homes import sitelens
+from sites import Blog, human_articles, llm_articles
+from waiting import hold_after, until, visited
+
+from sitelens import api
+from sitelens.core.settings import home
+from sitelens.core.store.database import reading
+
+pytestmark = pytest.mark.usefixtures("shared_home")
+
+
+def test_a_scan_is_stored_with_its_evidence_and_reused(blog):
+    tag = '<script async src="https://www.googletagmanager.com/gtag/js?id=G-ABC123XYZ9"></script>'
+    llm, human = blog(llm_articles(15), tag), blog(human_articles(17), tag)
+    first, second = api.scan([llm.url, human.url], seed=4)
+    assert (first.verdict, second.verdict) == ("llm_dominant", "no_llm_signal")
+    assert (first.site, first.settings.seed, first.crawl.found_by[0]) == (llm.site, 4, "sitemap")
+    assert first.models == api.reference().models
+    assert all(v.fetched_at and len(v.sha256) == 64 for v in first.pages if v.scores)
+    assert [other.site for other in api.shared_ids(first.scan_id)[0].others] == [human.site]
+    assert api.pages_frame(first.scan_id)["style"].count() == 15
+    assert list(api.results_frame(first.job_id).verdict) == ["llm_dominant", "no_llm_signal"]
+
+    llm.log.clear()
+    assert api.scan(llm.url, seed=4)[0].scan_id == first.scan_id
+    (rescored,) = api.results(api.wait(api.rescore(first.job_id, first.scan_id)).id)
+    assert rescored.scan_id != first.scan_id
+    assert api.get_scan(rescored.scan_id).pages == first.pages
+    assert llm.paths == []
+
+    api.leave_out(first.scan_id, next(v.position for v in first.pages if v.scores))
+    changed = api.get_scan(first.scan_id)
+    assert (changed.verdict, api.rejudge(changed).verdict) == ("llm_dominant", "not_enough_prose")
+
+
+def test_each_job_runs_under_its_own_settings(blog, monkeypatch):
+    site = blog(llm_articles(1))
+    monkeypatch.delenv("SITELENS_ALLOW_PRIVATE")
+    (refused,) = api.scan(site.url)
+    assert (refused.verdict, site.paths) == ("blocked", [])
+    assert "--allow-private" in refused.reason
+
+
+def test_a_paused_job_stops_and_resumes_from_its_last_page(blog):
+    site = blog(llm_articles(15))
+    go_on = hold_after(site, 5)
+    job_id = api.submit(site.url)
+    until(lambda: visited(job_id) == 5)
+    api.pause(job_id)
+    until(lambda: api.results(job_id)[0].state == "queued")
+    go_on.set()
+    assert (api.wait(job_id).state, visited(job_id)) == ("paused", 5)
+    assert api.resume() == [job_id]
+    assert api.wait(job_id).verdicts == {"llm_dominant": 1}
+    asked = Counter(path for path in site.paths if path.startswith("/blog/"))
+    assert len(asked) == 15
+    assert asked.total() <= 16  # The request that was cut off.
+
+
+def test_a_single_site_and_a_text_go_ahead_of_a_list_that_can_then_be_cancelled(blog):
+    with ExitStack() as stack:
+        slow = [stack.enter_context(Blog(llm_articles(1))) for _ in range(34)]
+        for site in slow:
+            stack.callback(hold_after(site, 0).set)
+        batch = api.submit([site.url for site in slow])
+        until(lambda: sum(r.state == "running" for r in api.results(batch)) == 32)
+        assert api.score_texts("A text of my own.")[0].tokens == 6
+        assert api.scan(blog(llm_articles(2)).url)[0].pages_scored == 2
+        api.cancel(batch)
+        until(lambda: all(result.state == "queued" for result in api.results(batch)))
+    assert api.resume() == []
+    assert slow[-1].paths == []
+    with reading() as db:
+        assert db.execute("SELECT * FROM checks").fetchall() == []
+
+
+def test_deleting_a_scan_leaves_no_trace_of_its_pages(blog):
+    site = blog([("A title that nobody else has", llm_articles(40)[-1][1])])
+    site.routes["/blog/only-here"] = site.routes["/blog/post-0"]
+    site.routes["/"] = '<a href="/blog/only-here">A post</a>'
+    (scan,) = api.scan(site.url)
+    digests = {visit.sha256 for visit in scan.pages if visit.sha256}
+    api.delete_scan(scan.scan_id)
+    stored = b"".join(path.read_bytes() for path in home().glob("sitelens.db*"))
+    assert digests
+    assert not any(trace.encode() in stored for trace in [*digests, "/blog/only-here"])
+
+
+def test_deleting_a_running_job_does_not_upset_the_worker(blog):
+    site = blog(llm_articles(15))
+    go_on = hold_after(site, 2)
+    job_id = api.submit(site.url)
+    until(lambda: visited(job_id) == 2)
+    api.delete_job(job_id)
+    go_on.set()
+    assert api.scan(site.url)[0].verdict == "llm_dominant"
+    assert (home() / "worker.log").read_text() == ""
+
+
+def test_a_list_goes_through_the_command_line_and_its_failure_is_retried(blog, tmp_path):
+    good, down = blog(llm_articles(15)), blog(llm_articles(2))
+    working, down.routes = down.routes, {}
+    listed = tmp_path / "sites.csv"
+    listed.write_text(f"Name,Site\nGood,{good.url}\nDown,{down.url}\n")
+    done = sitelens("scan", "--file", listed, "--json")
+    assert [record["verdict"] for record in done.records] == ["llm_dominant", "unreachable"]
+    assert done.returncode == 0
+    down.routes = working
+    good.log.clear()
+    done = sitelens("retry", done.records[0]["job"])
+    assert f"{down.site}  not_enough_prose  A verdict needs 15 pages" in done.stdout
+    assert good.paths == []
