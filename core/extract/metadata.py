@@ -1,28 +1,16 @@
-"""What a page says about itself: title, date, canonical address and schema.org types."""
+"""What a page says about itself: title, canonical address and schema.org types."""
 
 import re
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
-from htmldate import find_date
 from lxml import etree
-from lxml.html import Element, HtmlElement
+from lxml.html import HtmlElement
 
 from sitelens.core.extract.outline import Outline
 
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*(\[[^\]]{0,200}\]|"[^"]{0,80}")')
 _ITEM_TYPES = etree.XPath("//@itemtype")
-_JSON_DATE = re.compile(r'"(?:datePublished|dateCreated)"\s*:\s*"([^"]{8,40})"')
-_PUBLISHED = re.compile(r"publi|pub[-_.]?date|created|issued|^(?:dc\.|dcterms\.)?date$", re.I)
-_REVISED = re.compile(r"modif|updat|revis|edited|reviewed|publisher", re.I)
-_URL_DAY = re.compile(r"/((?:19|20)\d\d)[/-]([01]\d)[/-]([0-3]\d)(?!\d)")
-_WHOLE_DATE = re.compile(
-    r"""(?:19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d
-    | \b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?\ \d\d?(?:st|nd|rd|th)?,?\ \d{4}
-    | \b\d\d?(?:st|nd|rd|th)?\ (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?,?\ \d{4}
-    """,
-    re.I | re.X,
-)
 _LONGEST_TITLE = 300
 
 

@@ -39,8 +39,11 @@ _UNSEEN_TAGS = {
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _HIDDEN_CLASS = re.compile(r"sr-only|screen-reader|visually-?hidden|headerlink|sidenote", re.I)
 _NOTE_MARK = re.compile(r"\s*\[\w{1,3}\]\s*")
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff\ufffe\uffff]")
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060-\u2064\ufeff\ufffe\uffff]")
+# Style sheets set <span>Boots</span><span>$90</span> apart.
+_RUN_ON = re.compile(r"[a-z)!?:%][A-Z0-9$£€]|[0-9.][A-Z$£€]")
 _LONGEST_HEADING = 160
+_LEAST_PAGE = 500  # characters
 
 
 @dataclass(slots=True, eq=False)
@@ -83,10 +86,23 @@ class Block:
 class Outline:
     blocks: list[Block] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
-    """In document order, so the first is the root."""
+    """Those with text, in document order, after the root."""
 
 
 def outline(root: HtmlElement) -> Outline:
+    page = _walk(root)
+    # Some forums and blogs keep the whole page in <noscript> for readers like us.
+    if sum(len(block.text) for block in page.blocks) < _LEAST_PAGE:
+        spares = [
+            e for e in root.iter("noscript") if len(e.xpath("normalize-space()")) > _LEAST_PAGE
+        ]
+        for element in spares:
+            element.tag = "div"
+        return _walk(root) if spares else page
+    return page
+
+
+def _walk(root: HtmlElement) -> Outline:
     walk = _Walk(root)
     walk.enter(root, 0, 0)
     walk.close_box()
@@ -105,7 +121,7 @@ class _Walk:
         self.parts: list[str] = []
         self.linked = 0
         self.shared_style = _ALL_STYLES
-        self.after_break = self.after_image = self.under_image = False
+        self.after_break = self.after_inline = self.after_image = self.under_image = False
 
     def enter(self, element: HtmlElement, style: int, depth: int) -> None:
         if depth > MAX_DEPTH:
@@ -125,6 +141,7 @@ class _Walk:
             elif tag not in _UNSEEN_TAGS and not _is_aside_from_sentence(child, tag):
                 is_link = tag == "a" and child.get("href") is not None
                 self.enter(child, style | (_LINK if is_link else _STYLES.get(tag, 0)), depth + 1)
+                self.after_inline = not child.tail and self.box.kind != "code"
             if text := child.tail:
                 self.write(text, style)
 
@@ -144,6 +161,8 @@ class _Walk:
     def close_box(self) -> None:
         self.flush()
         self.box.end = len(self.outline.blocks)
+        if self.box.start == self.box.end and self.box.parent:
+            self.outline.boxes.pop()
         self.box = self.box.parent or self.box
 
     def write(self, text: str, style: int) -> None:
@@ -153,6 +172,13 @@ class _Walk:
                 self.parts.append(" ")
             elif self.after_break:
                 self.flush()
+            elif (
+                self.after_inline
+                and not style & _CODE
+                and self.parts
+                and _RUN_ON.match(self.parts[-1][-1] + text[0])
+            ):
+                self.parts.append(" ")
             if self.shared_style == _ALL_STYLES:
                 self.under_image = self.after_image
             self.after_break = self.after_image = False
@@ -162,6 +188,7 @@ class _Walk:
         elif not self.parts:
             return
         self.parts.append(text)
+        self.after_inline = False
 
     def flush(self) -> None:
         if not self.parts:

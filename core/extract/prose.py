@@ -10,7 +10,8 @@ _CREDIT = re.compile(
       (?:By|BY)\ (?:[A-Z][\w.'’-]*,?\ ?|and\ ){2,}(?:$|[|·•—–(]|on\ |in\ |\d)
     | (?i:(?:written|posted|published|updated|last\ updated|reviewed|edited|filed)
           (?:\ by\b|:|\ (?:on|in|under|at|\w+\.?\ \d+)\b.{0,70}$))
-    | (?i:(?:this\ (?:article|post|story)\ (?:was\ )?)?(?:originally|first)\ (?:published|appeared|posted))
+    | (?i:(?:this\ (?:article|post|story)\ (?:was\ )?)?
+          (?:originally|first)\ (?:published|appeared|posted))
     | (?i:(?:photo|image|picture|illustration)s?(?:\ (?:by|credits?|courtesy|via|source)\b|:))
     | (?i:(?:sources?|credits?|authors?|tags|related|read\ (?:more|also|next)|see\ also)\s*:)
     | (?i:fig(?:ure|\.)\ ?\d+\s*[:.–—-])
@@ -20,10 +21,6 @@ _CREDIT = re.compile(
     re.X,
 )
 _LONGEST_CREDIT = 250
-_COOKIE_NOTICE = re.compile(
-    r"\b(?:we|this (?:web)?site|our (?:web)?site)(?: and our partners| also)? uses? cookies", re.I
-)
-_LONGEST_NOTICE = 600
 # Markdown and template code that a site failed to render.
 _RAW_MARKUP = re.compile(r"#{1,6} |\{[{%]|```|\|.*\||!\[")
 
@@ -40,10 +37,6 @@ def authored_lines(blocks: Sequence[Block], title: str) -> list[str]:
     return [block.text for block in kept if block.kind in kinds]
 
 
-def is_cookie_notice(text: str) -> bool:
-    return len(text) < _LONGEST_NOTICE and "ookies" in text and bool(_COOKIE_NOTICE.search(text))
-
-
 def _is_running_text(block: Block) -> bool:
     text = block.text
     return (
@@ -51,5 +44,4 @@ def _is_running_text(block: Block) -> bool:
         and block.linked <= 0.7 * len(text)
         and not (len(text) < _LONGEST_CREDIT and _CREDIT.match(text))
         and not _RAW_MARKUP.match(text)
-        and not is_cookie_notice(text)
     )

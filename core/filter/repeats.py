@@ -6,7 +6,7 @@ from functools import lru_cache
 from zlib import crc32
 
 from sitelens.core.filter.limits import Limit
-from sitelens.core.filter.text import MIN_TOKENS
+from sitelens.core.filter.rules import MIN_TOKENS
 from sitelens.core.records.rejection import Rejection
 from sitelens.core.tokens import count_tokens
 

@@ -9,6 +9,7 @@ from sitelens.core.records.rejection import Rejection
 from sitelens.core.tokens import count_tokens
 
 MIN_TOKENS = 200
+TEASERS = Limit("teaser_share", "teasers", "of the text is teasers for other pages", high=0.50)
 LINKS = Limit("link_share", "links", "of the text is in links", high=0.20)
 STRICT_LIMITS = (
     Limit("code_share", "code", "of the text is code", high=0.20),
@@ -35,6 +36,8 @@ def type_rejection(page_type: str) -> Rejection | None:
 
 
 def language_rejection(text: str) -> Rejection | None:
+    if not text:
+        return Rejection("empty", "the page has no main text")
     code = language(text)
     if code == "en":
         return None

@@ -1,0 +1,80 @@
+"""A page read in two steps, since its type can spare the cost of extracting it."""
+
+from dataclasses import dataclass
+
+from lxml.html import HtmlElement
+
+from sitelens.core.extract.layout import Layout, lay_out
+from sitelens.core.extract.main_text import model_inputs, select
+from sitelens.core.extract.metadata import Metadata, metadata
+from sitelens.core.extract.network import Array, Network
+from sitelens.core.extract.outline import Block, outline
+from sitelens.core.extract.page_type import type_features, type_shares, winner
+from sitelens.core.extract.parse import decode, parse
+
+_LEAST_CONTENT = 200  # characters
+_SCRIPTS = "boolean(//script[not(contains(@type, 'json'))])"
+
+
+@dataclass(frozen=True)
+class Document:
+    url: str
+    html: str
+    root: HtmlElement
+    layout: Layout
+    about: Metadata
+
+    @property
+    def needs_scripts(self) -> bool:
+        shown = self.layout.size[~self.layout.furniture].sum()
+        written = self.layout.writing[~self.layout.consent].sum()
+        return bool(shown < _LEAST_CONTENT and written < 1000 and self.root.xpath(_SCRIPTS))
+
+
+@dataclass(frozen=True)
+class PageType:
+    name: str
+    confidence: float
+    shares: Array
+
+
+@dataclass(frozen=True)
+class MainText:
+    blocks: list[Block]
+    own_blocks: list[Block]
+    """Without the furniture and teasers that are part of the main text."""
+    teaser_share: float = 0.0
+    quality: float = 0.0
+    used_fallback: bool = False
+
+    @property
+    def text(self) -> str:
+        return "\n".join(block.text for block in self.blocks)
+
+
+def open_document(url: str, body: bytes, content_type: str) -> Document:
+    """Raises `Unreadable`."""
+    html = decode(body, content_type)
+    root = parse(html)
+    page = outline(root)
+    return Document(url, html, root, lay_out(page, url), metadata(root, page, url))
+
+
+def page_type(document: Document, model: Network) -> PageType:
+    shares = type_shares(type_features(document.url, document.about, document.layout), model)
+    return PageType(*winner(shares), shares)
+
+
+def main_text(document: Document, kind: PageType, model: Network) -> MainText:
+    page = document.layout
+    if not page.blocks:
+        return MainText([], [])
+    found = select(page, kind.name, model_inputs(page, kind.shares), model)
+    content = found.chosen & ~page.furniture
+    return MainText(
+        page.where(found.chosen),
+        page.where(content & ~page.teaser),
+        float(page.size[content & page.teaser].sum() / max(page.size[content].sum(), 1)),
+        found.quality,
+        found.used_fallback,
+    )

@@ -1,0 +1,124 @@
+"""Tells a page's content from the theme around it: menus, banners, comments, bylines, teasers."""
+
+import re
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sitelens.core.extract.hints import BITS, hints_of, mask
+from sitelens.core.extract.network import Array
+from sitelens.core.extract.outline import Block, Box, Outline
+from sitelens.core.extract.teasers import cards, is_teaser
+
+Flags = NDArray[np.bool_]
+
+_FURNITURE = mask("menu", "footer", "sidebar", "share", "form", "teaser", "advert", "dialog")
+_FURNITURE |= mask("byline", "contents", "note", "comments", "consent")
+_PARAGRAPH = 80  # characters outside links
+_SHORTEST_ARTICLE = 400
+_LONGEST_NOTICE = 600
+_COOKIE_NOTICE = re.compile(
+    r"\b(?:we|this (?:web)?site|our (?:web)?site)(?: and our partners| also)? uses? cookies", re.I
+)
+_ABOUT_CONSENT = re.compile("cookie|consent|privacy|partners|personal", re.I)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """An outline's measures and marks, as arrays with an entry for each block."""
+
+    blocks: list[Block]
+    boxes: list[Box]
+    size: Array
+    linked: Array
+    writing: Array
+    """Characters outside links, in blocks long enough to be paragraphs."""
+    consent: Flags
+    """In a cookie notice."""
+    foreign: Flags
+    """In a cookie notice or readers' comments, which no fallback may bring back."""
+    furniture: Flags
+    """Foreign, or part of the theme."""
+    card: Flags
+    teaser: Flags
+    title: int
+    """The block that is the page's main heading, or else the first."""
+
+    def where(self, flags: Flags) -> list[Block]:
+        return list(compress(self.blocks, flags.tolist()))
+
+
+def lay_out(page: Outline, url: str) -> Layout:
+    blocks = page.blocks
+    size = np.array([len(block.text) for block in blocks], dtype=float)
+    linked = np.array([block.linked for block in blocks], dtype=float)
+    writing = np.where(size - linked > _PARAGRAPH, size - linked, 0)
+    consent, comments, furniture, card, teaser = np.zeros((5, len(blocks)), dtype=bool)
+
+    titles = [box.start for box in page.boxes if box.tag == "h1"]
+    titled = {outer for box in page.boxes if box.tag == "h1" for outer in box.lineage()}
+    hinted = [
+        (box, hints)
+        for box in page.boxes
+        if ((hints := hints_of(box)) & _FURNITURE or box.hidden)
+        and box.tag not in ("html", "body", "main")
+        and not _is_chapter(box, blocks)
+    ]
+    for box, hints in hinted:
+        if hints & mask("consent", "comments") and box not in titled:
+            (consent if hints & BITS["consent"] else comments)[box.start : box.end] = True
+    for at, block in enumerate(blocks):
+        if not consent[at] and _is_cookie_notice(block.text):
+            consent[_whole_notice(at, blocks, titled)] = True
+    foreign = consent | comments
+
+    written = running_total(writing * ~foreign)
+    for box, _ in hinted:
+        # Whatever its name, a box with most of the page's writing is no furniture.
+        held = written[box.end] - written[box.start]
+        if held <= max((0.2 if box in titled else 0.5) * written[-1], _SHORTEST_ARTICLE):
+            furniture[box.start : box.end] = True
+    furniture |= foreign
+
+    for span in cards(page, running_total(size)):
+        card[span] = True
+        teaser[span] |= is_teaser(blocks[span], url)
+    title = next((at for at in titles if not furniture[at]), titles[0] if titles else 0)
+    return Layout(
+        blocks, page.boxes, size, linked, writing, consent, foreign, furniture, card, teaser, title
+    )
+
+
+def running_total(values: NDArray[np.generic]) -> Array:
+    """So that the sum over a box is `total[box.end] - total[box.start]`."""
+    return np.concatenate([[0.0], np.cumsum(values, dtype=float)])
+
+
+def _is_chapter(box: Box, blocks: list[Block]) -> bool:
+    """Documentation tools make <section id="cookies"> of a subchapter called "Cookies"."""
+    return (
+        all(
+            outer.element.get("class", outer.tag) == "section" and outer.element.get("id")
+            for outer in (box, box.parent or box)
+        )
+        and blocks[box.start].kind == "heading"
+    )
+
+
+def _is_cookie_notice(text: str) -> bool:
+    return len(text) < _LONGEST_NOTICE and "ookies" in text and bool(_COOKIE_NOTICE.search(text))
+
+
+def _whole_notice(at: int, blocks: list[Block], titled: set[Box]) -> slice:
+    """Grow from "We use cookies" to the largest box that talks of nothing else."""
+    notice = slice(at, at + 1)
+    for box in blocks[at].box.lineage():
+        if box in titled or box.end - box.start > 60:
+            break
+        texts = (block.text for block in blocks[box.start : box.end] if block.unlinked > _PARAGRAPH)
+        if box.tag in ("html", "body") or not all(map(_ABOUT_CONSENT.search, texts)):
+            break
+        notice = slice(box.start, box.end)
+    return notice

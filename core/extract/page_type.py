@@ -1,0 +1,143 @@
+"""A page's type, from the rules' signals and a linear model fitted over them."""
+
+import re
+from collections import Counter
+from math import log1p, sqrt
+from urllib.parse import urlsplit
+
+import numpy as np
+
+from sitelens.core.extract.hints import name_words
+from sitelens.core.extract.layout import Layout
+from sitelens.core.extract.metadata import Metadata
+from sitelens.core.extract.network import Array, Network
+from sitelens.core.extract.type_rules import PRICE, TYPES, rule_signals
+
+_LEAST_CONFIDENCE = 0.35
+# The model has only seen full themes, so pages with fewer class words are left to the rules.
+_BARE_THEME, _FULL_THEME = 25, 50
+_MOST_TRUST = 0.75
+_WORD = re.compile(r"[a-z]{2,}|[$£€?]")
+_TIMESTAMP = re.compile(r"\d\d?:\d\d| ago\b|, 20\d\d")
+_WORDS_READ = 20_000  # characters
+
+
+def type_features(url: str, about: Metadata, page: Layout) -> dict[str, float]:
+    parts = urlsplit(url)
+    signals = rule_signals(parts.path, about.schema_types, page)
+    content = page.where(~page.furniture)
+    classes: Counter[str] = Counter()
+    for names, count in Counter(box.names for box in page.boxes).items():
+        for word in name_words(names):
+            classes[word] += count
+    labels = " ".join(block.text for block in content if len(block.text) < 50)
+    writing = " ".join(block.text for block in content if len(block.text) >= 50)
+    subdomain = ".".join(parts.netloc.split(".")[:-2])
+    return {
+        **{
+            f"{signal}:{kind}": points / 5
+            for signal, by_type in signals.items()
+            for kind, points in by_type.items()
+        },
+        **_shape(parts.path, about, page),
+        **_bag("class", classes),
+        **_bag("label", _words(labels)),
+        **_bag("word", _words(writing)),
+        **_bag(
+            "opening",
+            _words(" ".join(block.text for block in page.blocks[page.title :][:12])[:800]),
+        ),
+        **_bag("title", _words(about.title)),
+        **_bag("address", _words(f"{subdomain} {parts.path}")),
+        **_bag(
+            "declared", Counter({*about.schema_types, *about.tags, about.tags.get("og:type", "")})
+        ),
+    }
+
+
+def type_shares(features: dict[str, float], model: Network) -> Array:
+    """How the evidence divides among `TYPES`."""
+    points = np.array(
+        [
+            sum(
+                features.get(f"{signal}:{kind}", 0)
+                for signal in ("url", "schema", "classes", "structure")
+            )
+            for kind in TYPES
+        ]
+    )
+    values = np.zeros(len(model.inputs))
+    for name in features.keys() & model.inputs.keys():
+        values[model.inputs[name]] = features[name]
+    odds = np.exp((logits := model(values)) - logits.max())
+    trust = np.interp(
+        sum(name.startswith("class:") for name in features),
+        [_BARE_THEME, _FULL_THEME],
+        [0, _MOST_TRUST],
+    )
+    return trust * odds / odds.sum() + (1 - trust) * points / max(points.sum(), 0.2)
+
+
+def winner(shares: Array) -> tuple[str, float]:
+    confidence = float(shares.max())
+    return TYPES[shares.argmax()] if confidence >= _LEAST_CONFIDENCE else "other", confidence
+
+
+def _words(text: str) -> Counter[str]:
+    return Counter(_WORD.findall(text[:_WORDS_READ].lower()))
+
+
+def _bag(group: str, counts: Counter[str]) -> dict[str, float]:
+    weights = list(map(log1p, counts.values()))
+    length = sqrt(sum(weight * weight for weight in weights))
+    return {
+        f"{group}:{word}": weight / length for word, weight in zip(counts, weights, strict=True)
+    }
+
+
+def _shape(path: str, about: Metadata, page: Layout) -> dict[str, float]:
+    content = ~page.furniture
+    total = max(page.size[content].sum(), 1)
+    blocks = page.where(content)
+    kinds = Counter(block.kind for block in blocks)
+    by_parent: Counter[object] = Counter()
+    for block, written in zip(blocks, page.writing[content].tolist(), strict=True):
+        by_parent[block.box.parent] += written
+    longest_run = max(by_parent.values(), default=0)
+    steps = [step for step in path.split("/") if step]
+    counts = {
+        "writing": page.writing[content].sum() / 500,
+        "longest_run": longest_run / 300,
+        "long_blocks": (page.writing[content] > 250).sum(),
+        "teasers": page.teaser[content].sum() / 3,
+        "prices": sum(len(b.text) < 60 and bool(PRICE.search(b.text)) for b in blocks),
+        "linked_headings": sum(b.kind == "heading" and b.linked > b.unlinked for b in blocks),
+        "articles": sum(box.tag == "article" for box in page.boxes),
+        "declared_products": about.schema_types.count("Product"),
+        "slug_words": len(re.findall("[a-z]+", steps[-1])) ** 2 / 4 if steps else 0,
+        "title_words": len(about.title.split()) ** 2 / 16,
+        "timestamps": sum(
+            len(b.text) < 120 and bool(_TIMESTAMP.search(b.text)) for b in page.blocks
+        ),
+        "depth": len(steps),
+        **{kind: count / 3 for kind, count in kinds.items()},
+    }
+    shares = {
+        "written": page.writing[content].sum() / total,
+        "in_one_run": longest_run / total,
+        "linked": page.linked[content].sum() / total,
+        "in_cards": page.size[content & page.card].sum() / total,
+        "in_teasers": page.size[content & page.teaser].sum() / total,
+        "repeated": 1 - len({block.text for block in blocks}) / max(len(blocks), 1),
+        "in_comments": page.size[page.foreign & ~page.consent].sum() / max(page.size.sum(), 1),
+        "in_furniture": page.size[page.furniture].sum() / max(page.size.sum(), 1),
+        "home": not steps,
+        "numbered": bool(re.search(r"\d{5}", path)),
+        "dated": "article:published_time" in about.tags,
+        "og_article": about.tags.get("og:type") == "article",
+        "og_product": "product" in about.tags.get("og:type", ""),
+    }
+    return {
+        **{f"count:{name}": log1p(count) / 3 for name, count in counts.items()},
+        **{f"share:{name}": float(share) for name, share in shares.items()},
+    }
