@@ -15,8 +15,9 @@ def jobs(job: int | None, as_json: bool) -> None:
     from sitelens import api
     from sitelens.core.settings import home
 
+    keys: tuple[str, ...]
     if job is not None:
-        api.job(job)
+        api.job(job)  # An unknown job is an error, not an empty list.
         for result in api.results(job):
             keys = ("site", "state", "verdict", "reason", "margin", "pages_scored")
             record = {"scan": result.scan_id} | {key: getattr(result, key) for key in keys}

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+from contextlib import closing
 from typing import TYPE_CHECKING, NoReturn
 
 from sitelens.core.errors import SitelensError
@@ -36,9 +37,9 @@ async def _serve(life: Life, make_scoring: "MakeScoring | None") -> None:
     from sitelens.core.worker.scorer import Scorer
 
     # While one connection stays open, closing another doesn't fold the log into the database.
-    with connected():
+    with connected(), closing(Readers()) as readers:
         async with Crawler() as crawler:
-            await Worker(life, crawler, Readers(), Scorer(make_scoring or Scoring)).run()
+            await Worker(life, crawler, readers, Scorer(make_scoring or Scoring)).run()
 
 
 if __name__ == "__main__":

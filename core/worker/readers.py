@@ -49,6 +49,10 @@ class Readers:
             self._idle.append(child)
             return page
 
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().shutdown()
+
     async def _start(self) -> ProcessPoolExecutor:
         # A fork would carry the models and their threads along.
         child = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _die_with_parent)
