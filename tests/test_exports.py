@@ -11,6 +11,7 @@ from finished_jobs import finish, finished_job
 from python_calamine import CalamineWorkbook
 
 from sitelens import api
+from sitelens.core.classify.judge import reference
 from sitelens.core.cli import main
 from sitelens.core.exports import export
 from sitelens.core.intake.lists import read_file, read_list, read_pasted
@@ -24,12 +25,8 @@ from sitelens.core.settings import Settings
 from sitelens.core.store.jobs import create_job
 
 UPLOADS = Path(__file__).with_name("uploads")
+pytestmark = pytest.mark.usefixtures("home")
 LLM, CLEAR = Verdict.LLM_DOMINANT, Verdict.NO_LLM_SIGNAL
-
-
-@pytest.fixture(autouse=True)
-def empty_store(tmp_path, monkeypatch):
-    monkeypatch.setenv("SITELENS_HOME", str(tmp_path / "home"))
 
 
 def exported(job_id, format):
@@ -166,7 +163,7 @@ def test_the_table_puts_flags_first_and_says_what_changed():
     finished_job(read_pasted("c.com"), [CLEAR])
     verdicts = [Verdict.UNREACHABLE, CLEAR, LLM]
     results = api.results(finished_job(read_pasted("a.com b.com c.com d.com"), verdicts))
-    table = results_table(results)
+    table = results_table(results, reference())
     assert list(table["Site"]) == ["c.com", "b.com", "a.com", "d.com"]
     assert table["Remarks"].iloc[0] == "Changed from: No LLM signal found"
     assert [r.site for r in matching(results, [CLEAR, LLM], "CHANGED")] == ["c.com"]

@@ -172,7 +172,7 @@ def test_only_the_listed_sites_are_taken(text):
 def test_where_a_guess_could_be_wrong_it_asks(text, choice):
     with pytest.raises(AmbiguousColumn, match=r"(?i)choose"):
         read_pasted(text)
-    assert hosts(read_pasted(text, column=choice)) == ["c.com", "d.com"]
+    assert hosts(read_list(text, column=choice)) == ["c.com", "d.com"]
 
 
 def test_an_unknown_column_is_answered_with_the_real_ones():

@@ -27,8 +27,7 @@ LINKS = {
 
 
 @pytest.fixture
-def engines(tmp_path, monkeypatch):
-    monkeypatch.setenv("SITELENS_HOME", str(tmp_path / "home"))
+def engines(home):
     with search_engines(LINKS) as server:
         yield server
 

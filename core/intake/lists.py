@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sitelens.core.errors import InputError
-from sitelens.core.intake.columns import address_columns, likeliest_column, named_column
+from sitelens.core.intake.columns import Column, address_columns, likeliest_column, named_column
 from sitelens.core.intake.lines import read_entry
 from sitelens.core.intake.tables import Table, check_size, read_tables, text_table
 from sitelens.core.intake.targets import under_its_path
@@ -38,25 +38,36 @@ def read_file(
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.") from error
-    return _collect(read_tables(data), column, exact_pages, path_only)
+    return read_list(data, column=column, exact_pages=exact_pages, path_only=path_only)
 
 
-def read_list(data: bytes, *, column: str | None = None, exact_pages: bool = False) -> TargetList:
-    """Read a file's bytes. With `exact_pages`, each target holds its site's listed URLs."""
-    return _collect(read_tables(data), column, exact_pages)
+def read_pasted(text: str, *, exact_pages: bool = False) -> TargetList:
+    return read_list(text, exact_pages=exact_pages)
 
 
-def read_pasted(text: str, *, column: str | None = None, exact_pages: bool = False) -> TargetList:
-    return _collect([text_table(text)], column, exact_pages)
-
-
-def _collect(
-    tables: list[Table], wanted: str | None, exact_pages: bool, path_only: bool = False
+def read_list(
+    content: bytes | str,
+    *,
+    column: str | None = None,
+    exact_pages: bool = False,
+    path_only: bool = False,
 ) -> TargetList:
+    """Read a file's bytes or pasted text.
+
+    With `exact_pages`, each target holds its site's listed URLs. With `path_only`, each listed
+    path is a site of its own.
+    """
+    tables = [text_table(content)] if isinstance(content, str) else read_tables(content)
     columns = address_columns(tables)
     if not columns:
         raise _nothing_to_scan(tables)
-    column = named_column(columns, wanted) if wanted else likeliest_column(columns)
+    chosen = named_column(columns, column) if column else likeliest_column(columns)
+    return _collect(chosen, columns, exact_pages, path_only)
+
+
+def _collect(
+    column: Column, columns: list[Column], exact_pages: bool, path_only: bool
+) -> TargetList:
     table, header = column.table, -1 if column.header is None else column.header
     targets: dict[str, Target] = {}
     pages: dict[str, dict[str, int]] = {}

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from sitelens.core.records.reference import Reference
 from sitelens.core.records.scan import Result, State
 from sitelens.core.records.verdict import Verdict
 from sitelens.core.report.figure import direction, figure, upright_line
 from sitelens.core.report.palette import LLM, VERDICT_COLOURS, VERDICT_LABELS
 from sitelens.core.report.tally import JUDGED, Share, standing_verdict
-
-SPARKLINE_DETECTOR = "style"
 
 
 def verdict_chart(results: Sequence[Result]) -> go.Figure:
@@ -78,15 +77,19 @@ def rank_chart(by_rank: Sequence[Share]) -> go.Figure:
     return figure([bars], x=x, y=y, height=240)
 
 
-def results_table(results: Sequence[Result]) -> pd.DataFrame:
+def results_table(results: Sequence[Result], known: Reference) -> pd.DataFrame:
     """A row for each site, indexed by scan. Judged sites come first, the most LLM-like on top."""
     ordered = sorted(results, key=_place)
+    # One scale for all rows: from the known human sites' low end to the LLM sites' high end.
+    style = known.detectors["style"]
+    scale = (style.human.band[0][0], style.llm.band[-1][-1])
+    deciles = [r.deciles.get("style") for r in ordered]
     return pd.DataFrame(
         {
             "Site": [r.site for r in ordered],
             "Verdict": [[_label(r)] for r in ordered],
             "Margin": [r.margin if r.verdict in JUDGED else np.nan for r in ordered],
-            "Deciles": [r.deciles.get(SPARKLINE_DETECTOR) for r in ordered],
+            "Deciles": [np.interp(d, scale, (0.05, 1)) if d else None for d in deciles],
             "Pages": [r.pages_scored for r in ordered],
             "Review": [_review(r) for r in ordered],
             "Remarks": [_remarks(r) for r in ordered],
@@ -104,9 +107,9 @@ def matching(results: Sequence[Result], verdicts: Sequence[Verdict], words: str)
 
 
 def _place(result: Result) -> tuple[int, float]:
-    if result.verdict in JUDGED:
-        return 0, -(result.margin or 0.0)
-    return {State.RUNNING: 1, State.DONE: 2}.get(result.state, 3), 0.0
+    if (verdict := standing_verdict(result)) in JUDGED:
+        return JUDGED.index(verdict), -(result.margin or 0.0)
+    return {State.RUNNING: 3, State.DONE: 4}.get(result.state, 5), 0.0
 
 
 def _label(result: Result) -> str:

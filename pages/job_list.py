@@ -1,0 +1,33 @@
+"""Earlier jobs, under the screens that start new ones."""
+
+import streamlit as st
+
+from sitelens import api
+from sitelens.core.records.verdict import Verdict
+from sitelens.pages import widgets
+from sitelens.pages.tables import clickable_table
+
+LOOK_BACK = 500
+
+
+def render() -> None:
+    jobs = [job for job in api.jobs(LOOK_BACK) if job.total > 1]
+    if not jobs:
+        return
+    st.subheader("Earlier lists and surveys", anchor=False)
+    st.caption(
+        f"Click a row to open it. Stored pages and scores take {api.disk_use() / 1e6:,.1f} MB."
+    )
+    table = {
+        "Name": [job.name for job in jobs],
+        "State": [job.state.capitalize() for job in jobs],
+        "Progress": [round(job.progress, 2) for job in jobs],
+        "Sites": [job.total for job in jobs],
+        "Flagged by the machine": [job.verdicts.get(Verdict.LLM_DOMINANT, 0) for job in jobs],
+        "Started (UTC)": [f"{job.created_at:%Y-%m-%d %H:%M}" for job in jobs],
+    }
+    columns = {
+        "Progress": st.column_config.ProgressColumn(min_value=0, max_value=1, color="primary")
+    }
+    if job_id := clickable_table(table, [job.id for job in jobs], "jobs", column_config=columns):
+        widgets.go_to("job", job=job_id)

@@ -1,0 +1,70 @@
+"""Survey by search: how much of what a search engine ranks is LLM-written."""
+
+import os
+
+import streamlit as st
+
+from sitelens import api
+from sitelens.core.intake.queries import MAX_BYTES, STARTER_QUERIES, read_queries
+from sitelens.core.intake.search import ENGINES, ready_engines
+from sitelens.core.records.survey import RESULTS_PER_QUERY
+from sitelens.core.survey import DEFAULT_QUERIES, search
+from sitelens.pages import job_list, widgets
+
+SET_UP = """
+Set one of these in the environment or in `~/.streamlit/secrets.toml`, and start Sitelens again.
+
+| Engine | Variable | |
+|---|---|---|
+| SearXNG | `SEARXNG_URL` | The address of your own instance, with `json` in its `search.formats` |
+| Brave | `BRAVE_API_KEY` | From a plan that allows storing results |
+| Bing through SerpApi | `SERPAPI_API_KEY` | The closest to the study, which used Bing |
+"""
+
+
+def render() -> None:
+    widgets.heading(
+        "Survey by search",
+        f"Scan the sites in the first {RESULTS_PER_QUERY} results of each query, and see what "
+        "share of them is mostly LLM-written.",
+    )
+    # Streamlit copies its top-level secrets into the environment when it loads them.
+    st.secrets.load_if_toml_exists()
+    if engines := ready_engines(os.environ):
+        with widgets.showing_errors():
+            _form(engines)
+    else:
+        with st.card("Connect a search engine", icon=":material/key:"):
+            st.markdown(SET_UP)
+    job_list.render()
+
+
+def _form(engines: list[str]) -> None:
+    left, right = st.columns(2, gap="medium")
+    engine = left.selectbox("Search engine", engines, format_func=lambda name: ENGINES[name].label)
+    upload = left.file_uploader(
+        "Your own queries, one on each line", max_upload_size=MAX_BYTES // 10**6
+    )
+    queries = read_queries(upload.getvalue() if upload else STARTER_QUERIES.read_bytes())
+    count = left.number_input(
+        "Queries to ask",
+        1,
+        len(queries),
+        min(len(queries), DEFAULT_QUERIES),
+        help="They are taken in the order of their SHA-256, so a survey can be repeated.",
+    )
+    origin = "your file" if upload else "the starter set of how-to queries"
+    right.dataframe({f"{count:,} of {len(queries):,}, from {origin}": queries[:count]}, height=317)
+    if left.button("Search and scan", type="primary"):
+        settings = api.load_settings()
+        bar = left.progress(0.0, "Searching…")
+
+        def progress(done: int) -> None:
+            bar.progress(
+                done / count, f"Searched {done:,} of {count:,}. Keep this tab open until all are."
+            )
+
+        found = search(queries[:count], engine, os.environ, delay=settings.delay, progress=progress)
+        widgets.go_to(
+            "job", job=api.submit(found.targets, settings, name=found.name, source=found.source)
+        )
