@@ -213,9 +213,8 @@ def report(scan_id: int) -> str:
     from sitelens.core.report.evidence import evidence_report
 
     scan = get_scan(scan_id)
-    without = rejudge(scan) if any(visit.left_out for visit in scan.pages) else None
     shades = _scoring(scan.settings).surprise
-    return evidence_report(scan, reference(), shared_ids(scan_id), without, shades)
+    return evidence_report(scan, reference(), shared_ids(scan_id), rejudge, shades)
 
 
 def delete_scan(scan_id: int) -> None:

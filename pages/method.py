@@ -34,9 +34,11 @@ def render() -> None:
     )
     st.header("The detectors", anchor=False)
     widgets.show("reliability", reference, {})
-    st.header("Measured accuracy", anchor=False)
-    with st.container(key="accuracy"):
-        st.markdown(reference.accuracy)
+    st.caption(
+        "Each detector by itself. Falcon's rows come from another, easier set of sites, so they "
+        "can't be compared with the rest."
+    )
+    st.markdown(reference.accuracy)
     st.caption(
         "The method follows DeGenTWeb (He, Ardi, Govindan and Madhyastha, arXiv 2605.00087), "
         "Binoculars (Hans et al., arXiv 2401.12070) and Fast-DetectGPT (Bao et al., arXiv "

@@ -7,6 +7,7 @@ import streamlit as st
 from sitelens import api
 from sitelens.core.records.scan import Scan, Visit
 from sitelens.core.report import wording
+from sitelens.core.report.hindsight import hindsight
 from sitelens.core.report.pages import scored_first
 from sitelens.core.report.shading import shade
 from sitelens.core.report.standing import standings
@@ -95,5 +96,4 @@ def _leave_out(scan: Scan, visit: Visit) -> None:
             on_click=api.leave_out,
             args=(scan.scan_id, visit.position, not visit.left_out),
         )
-        if any(other.left_out for other in scan.pages):
-            widgets.show("left_out", scan, api.rejudge(scan))
+        widgets.show("left_out", scan, hindsight(scan, api.rejudge))

@@ -64,7 +64,9 @@ def _ask(now: Settings) -> dict[str, Any]:
 def _number(label: str, name: str, value: Any, step: Any = 1) -> Any:
     kind = type(step)
     low, high = (FIELDS[name].get(limit) for limit in ("ge", "le"))
-    return st.number_input(label, kind(low), high and kind(high), kind(value), step, **_about(name))
+    bounds = kind(low), high and kind(high)
+    shown = "%g" if kind is float else "%d"
+    return st.number_input(label, *bounds, kind(value), step, shown, **_about(name))
 
 
 def _fixed(name: str) -> bool:

@@ -5,7 +5,9 @@ import streamlit as st
 from sitelens import api
 from sitelens.core.records.reference import Reference
 from sitelens.core.records.scan import Scan
+from sitelens.core.records.verdict import Verdict
 from sitelens.core.report import decision_charts
+from sitelens.core.report.hindsight import hindsight
 from sitelens.core.report.markup import part
 from sitelens.core.report.pages import charted_detectors
 from sitelens.pages import site_actions, site_progress, site_tabs, widgets
@@ -28,20 +30,13 @@ def render() -> None:
 
 
 def _verdict(scan: Scan, reference: Reference) -> None:
-    without = None
     if charted_detectors(scan, reference):
         words, picture = st.columns(2)
         words.container(key="verdict", height="stretch").html(part("verdict", scan))
         with picture:
             widgets.chart(decision_charts.margins([scan], reference), "margins")
-        if any(visit.left_out for visit in scan.pages):
-            without = api.rejudge(scan)
-        elif scan.margin != api.rejudge(scan).margin:
-            st.warning(
-                "The classifiers have changed since this scan, so the charts' known sites no "
-                "longer match it. Choose **More**, then **Rescore**.",
-                icon=":material/update:",
-            )
     else:
         widgets.show("verdict", scan)
-    widgets.show("remarks", scan, without)
+    if scan.verdict in (Verdict.BLOCKED, Verdict.UNREACHABLE):
+        site_actions.ways_round(scan)
+    widgets.show("remarks", scan, hindsight(scan, api.rejudge))

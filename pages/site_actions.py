@@ -8,6 +8,7 @@ from sitelens import api
 from sitelens.core.records.scan import Scan
 from sitelens.core.records.verdict import Verdict
 from sitelens.core.report.palette import VERDICT_LABELS
+from sitelens.core.report.wording import ARCHIVES
 from sitelens.pages import widgets
 
 RESCAN = ":material/refresh: Rescan the site"
@@ -32,15 +33,30 @@ def toolbar(scan: Scan) -> None:
         )
     choice = st.menu_button("More", choices)
     if choice == RESCAN:
-        # With today's settings, since a change to them may be the reason for scanning again.
-        settings = api.load_settings(source=scan.settings.source, before=scan.settings.before)
-        _open(api.submit(scan.target, settings, rescan=True))
+        _rescan(scan, scan.settings.source)
     elif choice == RESCORE:
         _open(api.rescore(scan.job_id, scan.scan_id, profile=api.load_settings().profile))
     elif choice == COMPARE:
         widgets.go_to("compare", scan=scan.scan_id)
     elif choice == DELETE:
         _delete(scan)
+
+
+def ways_round(scan: Scan) -> None:
+    """What to try when a site couldn't be read."""
+    with st.container(horizontal=True):
+        if st.button("Try again", icon=":material/refresh:"):
+            _rescan(scan, scan.settings.source)
+        for source, archive in ARCHIVES.items():
+            label = f"Look in {archive}"
+            if source != scan.settings.source and st.button(label, icon=":material/history:"):
+                _rescan(scan, source)
+
+
+def _rescan(scan: Scan, source: str) -> None:
+    # With today's settings, since a change to them may be the reason for scanning again.
+    settings = api.load_settings(source=source, before=scan.settings.before)
+    _open(api.submit(scan.target, settings, rescan=True))
 
 
 def _open(job_id: int) -> None:

@@ -6,6 +6,7 @@ import streamlit as st
 from sitelens import api
 from sitelens.core.records.reference import Reference
 from sitelens.core.records.scan import Scan
+from sitelens.core.records.verdict import MIN_PAGES
 from sitelens.core.report import clues, crawl_charts, decision_charts, score_charts, wording
 from sitelens.core.report.figure import stands_for
 from sitelens.core.report.pages import charted_detectors, path_of, scored_first, title_of
@@ -15,6 +16,7 @@ from sitelens.pages.tables import clickable_table
 OPENING_CHARACTERS = 300
 
 
+@st.fragment
 def evidence(scan: Scan, reference: Reference) -> None:
     names = charted_detectors(scan, reference)
     tabs = {
@@ -27,10 +29,14 @@ def evidence(scan: Scan, reference: Reference) -> None:
         "History": lambda: _history(scan),
     }
     shown = {label: draw for label, draw in tabs.items() if callable(draw)}
-    containers = st.tabs(list(shown), key="tab", on_change="rerun", bind="query-params")
+    # Without a verdict, the first question is what became of the pages.
+    first = "Pages" if scan.pages and scan.pages_scored < MIN_PAGES else None
+    containers = st.tabs(
+        list(shown), default=first, key="tab", on_change="rerun", bind="query-params"
+    )
     for tab, draw in zip(containers, shown.values(), strict=True):
         if tab.open:
-            with tab:
+            with tab, widgets.showing_errors():
                 draw()
 
 
@@ -62,7 +68,7 @@ def _detectors(scan: Scan, reference: Reference, names: list[str]) -> None:
 
 def _decision(scan: Scan, reference: Reference, names: list[str]) -> None:
     decisions = scan.judgement.decisions if scan.judgement else {}
-    name = widgets.choose_detector("Detector", names, "detector", names[0])
+    name = widgets.choose_detector("Detector", names, "margin", scan.decided_by or names[0])
     left, right = st.columns([3, 2])
     with left:
         widgets.chart(decision_charts.contributions(scan, name, decisions[name]), "parts", [scan])

@@ -41,8 +41,8 @@ def margins(scans: Sequence[Scan], reference: Reference) -> Chart:
     rows = {"tickvals": list(range(len(names))), "ticktext": names, "showgrid": False}
     return Chart(
         "Among known sites",
-        "Each dot is a site of known origin. Right of the dotted line is flagged, and the yellow "
-        "strip is uncertain. The whisker shows how far another sample of pages might move it.",
+        "Small dots are sites of known origin. Right of the dotted line is flagged, and the yellow "
+        "strip is uncertain. Whiskers show how far another sample of pages might move a site.",
         figure(
             traces,
             x={"title": {"text": "Margin: distance from the line, not a probability"}},
@@ -92,6 +92,7 @@ def contributions(scan: Scan, detector: str, decision: Decision) -> Chart:
             y={
                 "title": {"text": "Part of the margin"},
                 "range": _around_zero(bars["y"]),
+                "showgrid": False,
                 "zeroline": True,
                 "zerolinecolor": GREY,
             },
@@ -132,5 +133,5 @@ def _signed_bars(values: Sequence[float], axis: str) -> Spec:
 
 
 def _around_zero(values: Sequence[float]) -> list[float]:
-    reach = 1.45 * max(map(abs, values)) or 1
+    reach = 1.6 * max(map(abs, values)) or 1
     return [-reach, reach]

@@ -11,8 +11,8 @@ from plotly.offline import get_plotlyjs
 from sitelens.core.errors import InputError
 from sitelens.core.records.reference import Reference
 from sitelens.core.records.scan import Scan, SharedId, Visit
-from sitelens.core.records.verdict import Judgement
 from sitelens.core.report import crawl_charts, decision_charts, score_charts
+from sitelens.core.report.hindsight import Rejudge, hindsight
 from sitelens.core.report.markup import stylesheet, templates
 from sitelens.core.report.pages import charted_detectors, ranked
 from sitelens.core.report.shading import shade
@@ -22,7 +22,7 @@ def evidence_report(
     scan: Scan,
     reference: Reference,
     shared_ids: Sequence[SharedId],
-    without_left_out: Judgement | None,
+    rejudge: Rejudge,
     surprise: Callable[[str], list[float]],
 ) -> str:
     if scan.verdict is None:
@@ -37,7 +37,7 @@ def evidence_report(
             scan=scan,
             reference=reference,
             shared_ids=shared_ids,
-            without=without_left_out,
+            hindsight=hindsight(scan, rejudge),
             detectors=detectors,
             excerpts=[(why, v, shade(v.text, surprise(v.text))) for why, v in excerpts],
             crawl_charts=crawl_charts,

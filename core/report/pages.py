@@ -44,7 +44,8 @@ def original(visit: Visit, scan: Scan) -> str | None:
 
 
 def charted_detectors(scan: Scan, reference: Reference) -> list[str]:
-    """The detectors with a decision to show: the one that decided, then any others that could."""
+    """The detectors with a decision to show: one that fired, then the others that could."""
     decisions = scan.judgement.decisions if scan.judgement else {}
+    fired = scan.decided_by if (scan.margin or 0) > 0 else None
     names = [name for name in in_order(decisions) if name in reference.detectors]
-    return sorted(names, key=lambda name: (name != scan.decided_by, not decisions[name].deciding))
+    return sorted(names, key=lambda name: (name != fired, not decisions[name].deciding))

@@ -48,7 +48,7 @@ _DROPPED = {
     "duplicate": "Repeats another page",
     "few_stop_words": "Not running prose",
 }
-_SOURCES = {"wayback": "the Wayback Machine", "commoncrawl": "Common Crawl"}
+ARCHIVES = {"wayback": "the Wayback Machine", "commoncrawl": "Common Crawl"}
 
 
 def detector_name(detector: str) -> str:
@@ -78,7 +78,7 @@ def outcome(visit: Visit) -> str:
 
 
 def signed(margin: float) -> str:
-    return f"{margin:+.2f}".replace("-", "−")
+    return f"{margin:+.2f}".replace("-", "−") if margin else "0"
 
 
 def counted(count: int, noun: str) -> str:
@@ -107,7 +107,7 @@ def circumstances(scan: Scan) -> list[str]:
         found.append("Hand-picked pages, not a random sample")
     if scan.target.scope:
         found.append(f"Only pages under {scan.target.scope}")
-    if source := _SOURCES.get(scan.settings.source):
+    if source := ARCHIVES.get(scan.settings.source):
         before = scan.settings.before and f", before {scan.settings.before}"
         found.append(f"As kept by {source}{before}")
     if scan.site != scan.target.site:
