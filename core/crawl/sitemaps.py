@@ -12,6 +12,7 @@ from itertools import islice
 
 from lxml import etree
 
+from sitelens.core.crawl.failure import FetchError
 from sitelens.core.crawl.unpack import gunzip
 from sitelens.core.crawl.urls import MAX_URL_LENGTH
 
@@ -42,7 +43,10 @@ class Sitemap:
 
 def parse_sitemap(data: bytes) -> Sitemap:
     """Anything that is no sitemap, such as an HTML error page, is an empty one."""
-    data = gunzip(data, MAX_SITEMAP_BYTES)
+    try:
+        data = gunzip(data, MAX_SITEMAP_BYTES)
+    except FetchError:
+        return Sitemap()
     if TEXT_START.match(data, 0, CHUNK):
         found = TEXT_LINE.finditer(data, 0, MAX_LINK_CHARACTERS)
         lines = (line[0] for line in islice(found, MAX_ENTRIES))

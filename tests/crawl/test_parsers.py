@@ -44,7 +44,8 @@ def test_a_broken_sitemap_reads_like_a_clean_one(file):
     assert parse_sitemap(file if isinstance(file, bytes) else file.encode()).pages == [A, B]
 
 
-def test_an_html_page_is_no_sitemap():
+def test_an_html_page_or_damaged_gzip_is_no_sitemap():
+    assert not parse_sitemap(b"\x1f\x8b damaged").pages
     assert not parse_sitemap(f"<html><body>\n{A}\n<url><loc>{B}</loc></url>".encode()).pages
 
 
