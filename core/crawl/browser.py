@@ -76,7 +76,7 @@ class Browser:
 
 
 def no_browser(why: str) -> FetchError:
-    return FetchError("needs_browser", f"its text is built by scripts, and {why}")
+    return FetchError("needs_browser", f"a browser has to run the scripts first, and {why}")
 
 
 def _is_root() -> bool:

@@ -26,7 +26,7 @@ OUTCOMES = {
     "no_such_host": (Verdict.UNREACHABLE, f"Check the spelling, or if it has closed, {ARCHIVE}."),
     "tls": (Verdict.UNREACHABLE, f"Give its http:// address if it has one, or {ARCHIVE}."),
     "off_site": (Verdict.UNREACHABLE, "Scan that site instead."),
-    "needs_browser": (Verdict.NOT_ENOUGH_PROSE, "Then scan it again."),
+    "needs_browser": (Verdict.NOT_ENOUGH_PROSE, "Then scan the site again."),
     "not_html": (Verdict.NOT_ENOUGH_PROSE, "Only HTML pages can be judged; check the address."),
 }
 CONNECTION_ERRORS = ("connection", "timeout", "tls", "no_such_host")

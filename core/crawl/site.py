@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 
 from sitelens.core.crawl.client import Client
 from sitelens.core.crawl.failure import FetchError
@@ -49,7 +49,7 @@ class Site(ABC):
         """The most candidates that can still come, or None while more may be found."""
         return None if self._picked or self._may_find_more else len(self._frontier)
 
-    async def candidates(self) -> AsyncIterator[Candidate]:
+    async def candidates(self) -> AsyncGenerator[Candidate, None]:
         """Pages in seeded order. Each next one may cost requests to find."""
         if self._picked:
             self._found_by.append("list")

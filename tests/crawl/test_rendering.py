@@ -96,7 +96,7 @@ def test_a_page_that_runs_wild_is_dropped(web, render, script, seconds, reason):
 def test_with_no_browser_the_outcome_says_so(web, choice, said):
     stop = crawl(web(app()).url, browser=choice).stop
     assert stop.verdict == "not_enough_prose"
-    assert "built by scripts" in stop.reason
+    assert "run the scripts" in stop.reason
     assert said in stop.reason
 
 
