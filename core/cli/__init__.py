@@ -9,6 +9,7 @@ from sitelens.core.cli.dashboard import open_dashboard
 from sitelens.core.cli.discover import discover
 from sitelens.core.cli.doctor import doctor
 from sitelens.core.cli.export import export
+from sitelens.core.cli.extract import extract
 from sitelens.core.cli.jobs import cancel, delete, jobs, pause, review, stop
 from sitelens.core.cli.report import report
 from sitelens.core.cli.scan import rescore, resume, retry, scan
@@ -36,6 +37,7 @@ def main(ctx: click.Context, port: int | None) -> None:
 
 
 main.add_command(targets)
+main.add_command(extract)
 main.add_command(score)
 main.add_command(evaluate)
 main.add_command(calibrate)
