@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from sitelens.core.extract.dates import publication_date
-from sitelens.core.extract.document import Document, MainText, main_text, open_document, page_type
+from sitelens.core.extract.document import Document, MainText, main_text, open_document, type_of
 from sitelens.core.extract.network import Network, shipped
 from sitelens.core.extract.parse import Unreadable
 from sitelens.core.extract.prose import authored_lines
@@ -56,9 +56,10 @@ def read_page(
 
 
 def _extract(document: Document, models: Models, thorough: bool) -> tuple[Page, MainText]:
-    kind = page_type(document, models.page_types)
+    kind = type_of(document, models.page_types)
     needs_scripts = document.needs_scripts
-    rejection = _NEEDS_SCRIPTS if needs_scripts else rules.type_rejection(kind.name)
+    doubt = kind.chance_of(rules.NOT_PROSE)
+    rejection = _NEEDS_SCRIPTS if needs_scripts else rules.type_rejection(kind.name, doubt)
     is_wanted = thorough or not rejection
     main = main_text(document, kind, models.main_text) if is_wanted else MainText([], [])
     text = main.text

@@ -25,11 +25,16 @@ def extract(files: tuple[Path, ...], url: str, strict: bool, as_json: bool) -> N
     for path in files:
         for source, address, html in _pages_in(path):
             body = html.encode(errors="replace")
-            page = read_page(address or url, body, "text/html; charset=utf-8", strict=strict, thorough=True)
+            page = read_page(
+                address or url, body, "text/html; charset=utf-8", strict=strict, thorough=True
+            )
             record = asdict(page) | {"url": page.url or None}
-            record["rejected"] = (record.pop("rejection") or {}).get("reason")
+            del record["rejection"]
+            record["rejected"] = page.rejection and page.rejection.reason
             record["rejected_detail"] = page.rejection and page.rejection.detail
-            emit(record, f"{page.url or source}\n{_summary(page)}\n\n{page.text}\n", as_json=as_json)
+            emit(
+                record, f"{page.url or source}\n{_summary(page)}\n\n{page.text}\n", as_json=as_json
+            )
 
 
 def _pages_in(path: Path) -> Iterator[tuple[str, str, str]]:
@@ -43,5 +48,7 @@ def _pages_in(path: Path) -> Iterator[tuple[str, str, str]]:
 
 
 def _summary(page: Page) -> str:
-    outcome = f"rejected: {page.rejection.detail}" if page.rejection else f"{page.tokens} tokens to score"
+    outcome = (
+        f"rejected: {page.rejection.detail}" if page.rejection else f"{page.tokens} tokens to score"
+    )
     return f"{page.page_type} ({page.confidence:.0%}), {page.date or 'no date'}, {outcome}"

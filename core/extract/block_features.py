@@ -21,8 +21,8 @@ _CUES = {
     "digits": re.compile(r"\d"),
     "date": re.compile(r"\b20\d\d\b|\bago\b|min read"),
     "action": re.compile(
-        r"^(?:add to|buy|shop|sign|log ?in|subscribe|share|read|learn|view|see|show|get|click|follow"
-        r"|contact|download|skip|back|next|prev|reply|quote|select|sort|filter)"
+        r"^(?:add to|buy|shop|sign|log ?in|subscribe|share|read|learn|view|see|show|get|click"
+        r"|follow|contact|download|skip|back|next|prev|reply|quote|select|sort|filter)"
     ),
 }
 _HEADINGS = {
@@ -137,7 +137,7 @@ def _enclosure(page: Layout, picked: Flags) -> dict[str, Array]:
     own = np.array([number[block.box] for block in page.blocks])
     wanted = {f"over_{least}": (size >= least) & (ends - starts > 1) for least in _BOX_SIZES}
     wanted |= {"with_title": has_title, "beside_title": has_title[parents]}
-    columns = {}
+    columns: dict[str, Array] = {}
     for scope, is_wanted in wanted.items():
         nearest = np.where(is_wanted, np.arange(len(parents)), parents)
         for _ in range(10):  # each step doubles the reach, to past MAX_DEPTH

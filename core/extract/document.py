@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 
-from lxml.html import HtmlElement
-
 from sitelens.core.extract.layout import Layout, lay_out
 from sitelens.core.extract.main_text import model_inputs, select
 from sitelens.core.extract.metadata import Metadata, metadata
-from sitelens.core.extract.network import Array, Network
+from sitelens.core.extract.network import Network
 from sitelens.core.extract.outline import Block, outline
-from sitelens.core.extract.page_type import type_features, type_shares, winner
-from sitelens.core.extract.parse import decode, parse
+from sitelens.core.extract.page_type import PageType, page_type, type_features
+from sitelens.core.extract.parse import Element, decode, parse
 
 _LEAST_CONTENT = 200  # characters
 _SCRIPTS = "boolean(//script[not(contains(@type, 'json'))])"
@@ -20,7 +18,7 @@ _SCRIPTS = "boolean(//script[not(contains(@type, 'json'))])"
 class Document:
     url: str
     html: str
-    root: HtmlElement
+    root: Element
     layout: Layout
     about: Metadata
 
@@ -29,13 +27,6 @@ class Document:
         shown = self.layout.size[~self.layout.furniture].sum()
         written = self.layout.writing[~self.layout.consent].sum()
         return bool(shown < _LEAST_CONTENT and written < 1000 and self.root.xpath(_SCRIPTS))
-
-
-@dataclass(frozen=True)
-class PageType:
-    name: str
-    confidence: float
-    shares: Array
 
 
 @dataclass(frozen=True)
@@ -60,9 +51,8 @@ def open_document(url: str, body: bytes, content_type: str) -> Document:
     return Document(url, html, root, lay_out(page, url), metadata(root, page, url))
 
 
-def page_type(document: Document, model: Network) -> PageType:
-    shares = type_shares(type_features(document.url, document.about, document.layout), model)
-    return PageType(*winner(shares), shares)
+def type_of(document: Document, model: Network) -> PageType:
+    return page_type(type_features(document.url, document.about, document.layout), model)
 
 
 def main_text(document: Document, kind: PageType, model: Network) -> MainText:

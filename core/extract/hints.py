@@ -7,7 +7,9 @@ from sitelens.core.extract.outline import Box
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # Classes that tell a subject, a state or a style: `tag-cookies`, `has-sidebar`, `md:top-nav`.
-_NOT_A_ROLE = re.compile(r"(?:tag|category|has|with|no|is|format|type)-|.*[:\[]")
+_NOT_A_ROLE = re.compile(
+    r"(?:tag|category|has|with|no|is|format|type)-|.*[:\[]|.*-(?:open|closed|enabled|on|set)$"
+)
 _WORDS_BY_HINT = {
     "menu": "<nav> <menu> nav navbar navigation menu breadcrumb breadcrumbs pagination pager",
     "footer": "<footer> <address> footer contentinfo",

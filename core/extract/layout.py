@@ -17,7 +17,7 @@ Flags = NDArray[np.bool_]
 _FURNITURE = mask("menu", "footer", "sidebar", "share", "form", "teaser", "advert", "dialog")
 _FURNITURE |= mask("byline", "contents", "note", "comments", "consent")
 _PARAGRAPH = 80  # characters outside links
-_SHORTEST_ARTICLE = 400
+_SHORT_ARTICLE = 800
 _LONGEST_NOTICE = 600
 _COOKIE_NOTICE = re.compile(
     r"\b(?:we|this (?:web)?site|our (?:web)?site)(?: and our partners| also)? uses? cookies", re.I
@@ -55,7 +55,7 @@ def lay_out(page: Outline, url: str) -> Layout:
     size = np.array([len(block.text) for block in blocks], dtype=float)
     linked = np.array([block.linked for block in blocks], dtype=float)
     writing = np.where(size - linked > _PARAGRAPH, size - linked, 0)
-    consent, comments, furniture, card, teaser = np.zeros((5, len(blocks)), dtype=bool)
+    consent, comments, card, teaser = np.zeros((4, len(blocks)), dtype=bool)
 
     titles = [box.start for box in page.boxes if box.tag == "h1"]
     titled = {outer for box in page.boxes if box.tag == "h1" for outer in box.lineage()}
@@ -74,13 +74,7 @@ def lay_out(page: Outline, url: str) -> Layout:
             consent[_whole_notice(at, blocks, titled)] = True
     foreign = consent | comments
 
-    written = running_total(writing * ~foreign)
-    for box, _ in hinted:
-        # Whatever its name, a box with most of the page's writing is no furniture.
-        held = written[box.end] - written[box.start]
-        if held <= max((0.2 if box in titled else 0.5) * written[-1], _SHORTEST_ARTICLE):
-            furniture[box.start : box.end] = True
-    furniture |= foreign
+    furniture = foreign | _furniture(hinted, titled, writing * ~foreign)
 
     for span in cards(page, running_total(size)):
         card[span] = True
@@ -94,6 +88,27 @@ def lay_out(page: Outline, url: str) -> Layout:
 def running_total(values: NDArray[np.generic]) -> Array:
     """So that the sum over a box is `total[box.end] - total[box.start]`."""
     return np.concatenate([[0.0], np.cumsum(values, dtype=float)])
+
+
+def _furniture(hinted: list[tuple[Box, int]], titled: set[Box], writing: Array) -> Flags:
+    """Boxes with a furniture's name, but for those that turn out to hold the article."""
+    unnamed = writing.copy()
+    for box, _ in hinted:
+        if box not in titled:
+            unnamed[box.start : box.end] = 0
+    rival, written = unnamed.sum(), running_total(writing)
+    furniture = np.zeros(len(writing), dtype=bool)
+    for box, hints in hinted:
+        held = written[box.end] - written[box.start]
+        if box in titled:
+            is_article = held > 0.2 * written[-1]
+        else:
+            is_named_one = hints & mask("article", "post", "writing") and not hints & BITS["teaser"]
+            is_unrivalled = rival < _SHORT_ARTICLE or held > 5 * rival
+            is_article = held > 0.5 * written[-1] and (is_named_one or is_unrivalled)
+        if not is_article or held < _SHORT_ARTICLE / 2:
+            furniture[box.start : box.end] = True
+    return furniture
 
 
 def _is_chapter(box: Box, blocks: list[Block]) -> bool:

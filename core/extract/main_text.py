@@ -1,4 +1,4 @@
-"""Chooses a page's main blocks: trafilatura picks, a small model corrects it, and rules repair it."""
+"""Chooses a page's main blocks: trafilatura picks, a small model corrects, and rules repair."""
 
 from dataclasses import dataclass
 
@@ -32,10 +32,10 @@ def model_inputs(page: Layout, type_shares: Array) -> dict[str, Array]:
 
 def select(page: Layout, page_type: str, inputs: dict[str, Array], model: Network) -> Selection:
     logits = model(np.column_stack([inputs[name] for name in model.inputs]))[:, 0]
-    chance = (1 + np.tanh(logits / 2)) / 2
     # A forum's posts are often marked up as comments.
     allowed = ~(page.consent if page_type == "forum" else page.foreign)
-    chosen = _likeliest(chance * allowed, page.size) & allowed
+    chance = allowed * (1 + np.tanh(logits / 2)) / 2
+    chosen = _likeliest(chance, page.size) & allowed
     if page_type in _WRITTEN_TYPES:
         chosen |= _rest_of_containers(page, chosen)
     content = allowed & ~page.furniture

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from urllib.parse import urljoin
 
 from lxml import etree
-from lxml.html import HtmlElement
 
 from sitelens.core.extract.outline import Outline
+from sitelens.core.extract.parse import Element
 
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*(\[[^\]]{0,200}\]|"[^"]{0,80}")')
 _ITEM_TYPES = etree.XPath("//@itemtype")
@@ -24,7 +24,7 @@ class Metadata:
     schema_types: list[str]
 
 
-def metadata(root: HtmlElement, page: Outline, url: str) -> Metadata:
+def metadata(root: Element, page: Outline, url: str) -> Metadata:
     tags: dict[str, str] = {}
     scripts, canonical, title = [], None, ""
     for element in root.iter("meta", "script", "link", "title"):

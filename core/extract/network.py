@@ -19,10 +19,11 @@ class Network:
 
     def __call__(self, values: Array) -> Array:
         """The last layer's logits, for a row of inputs or several."""
-        for weights, bias in self.layers[:-1]:
-            values = np.maximum(values @ weights + bias, 0)
-        weights, bias = self.layers[-1]
-        return values @ weights + bias
+        for depth, (weights, bias) in enumerate(self.layers):
+            values = np.maximum(values, 0) if depth else values
+            # Not `@`: after each small product, BLAS leaves threads spinning on every core.
+            values = np.einsum("...i,ij->...j", values.astype("f4"), weights.astype("f4")) + bias
+        return values
 
 
 @cache

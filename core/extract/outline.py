@@ -8,9 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from lxml.html import HtmlElement
-
-from sitelens.core.extract.parse import MAX_DEPTH, Unreadable
+from sitelens.core.extract.parse import MAX_DEPTH, Element, Unreadable
 
 Kind = Literal["paragraph", "heading", "item", "quote", "cell", "data", "code", "caption"]
 
@@ -50,7 +48,7 @@ _LEAST_PAGE = 500  # characters
 class Box:
     """A block-level element. It holds `blocks[start:end]`."""
 
-    element: HtmlElement
+    element: Element
     tag: str
     names: str
     """Its class, id and role."""
@@ -89,7 +87,7 @@ class Outline:
     """Those with text, in document order, after the root."""
 
 
-def outline(root: HtmlElement) -> Outline:
+def outline(root: Element) -> Outline:
     page = _walk(root)
     # Some forums and blogs keep the whole page in <noscript> for readers like us.
     if sum(len(block.text) for block in page.blocks) < _LEAST_PAGE:
@@ -102,7 +100,7 @@ def outline(root: HtmlElement) -> Outline:
     return page
 
 
-def _walk(root: HtmlElement) -> Outline:
+def _walk(root: Element) -> Outline:
     walk = _Walk(root)
     walk.enter(root, 0, 0)
     walk.close_box()
@@ -115,7 +113,7 @@ _ALL_STYLES = _LINK | _BOLD | _ITALIC | _CODE
 
 
 class _Walk:
-    def __init__(self, root: HtmlElement) -> None:
+    def __init__(self, root: Element) -> None:
         self.box = Box(root, "html", "", None, "paragraph", False, 0)
         self.outline = Outline(boxes=[self.box])
         self.parts: list[str] = []
@@ -123,7 +121,7 @@ class _Walk:
         self.shared_style = _ALL_STYLES
         self.after_break = self.after_inline = self.after_image = self.under_image = False
 
-    def enter(self, element: HtmlElement, style: int, depth: int) -> None:
+    def enter(self, element: Element, style: int, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise Unreadable("too_deep", f"elements are nested over {MAX_DEPTH} deep")
         if text := element.text:
@@ -145,7 +143,7 @@ class _Walk:
             if text := child.tail:
                 self.write(text, style)
 
-    def open_box(self, element: HtmlElement, tag: str) -> None:
+    def open_box(self, element: Element, tag: str) -> None:
         self.flush()
         parent, get = self.box, element.get
         kind = parent.kind
@@ -211,12 +209,12 @@ class _Walk:
         return self.box.kind
 
 
-def _is_hidden(element: HtmlElement) -> bool:
+def _is_hidden(element: Element) -> bool:
     style = element.get("style")
     return element.get("hidden") is not None or bool(style and _HIDDEN_STYLE.search(style))
 
 
-def _is_aside_from_sentence(element: HtmlElement, tag: str) -> bool:
+def _is_aside_from_sentence(element: Element, tag: str) -> bool:
     """Footnote marks, and words meant only for screen readers."""
     if tag == "sup":
         return element.find("a") is not None or bool(_NOTE_MARK.fullmatch(element.text or ""))
@@ -226,5 +224,5 @@ def _is_aside_from_sentence(element: HtmlElement, tag: str) -> bool:
     return bool(names and _HIDDEN_CLASS.search(names)) or (tag == "span" and _is_hidden(element))
 
 
-def _has_header_cells(table: HtmlElement) -> bool:
+def _has_header_cells(table: Element) -> bool:
     return any(table.find(path) is not None for path in ("thead", "tr/th", "tbody/tr/th"))

@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
 from math import log1p, sqrt
 from urllib.parse import urlsplit
 
@@ -11,15 +13,30 @@ from sitelens.core.extract.hints import name_words
 from sitelens.core.extract.layout import Layout
 from sitelens.core.extract.metadata import Metadata
 from sitelens.core.extract.network import Array, Network
-from sitelens.core.extract.type_rules import PRICE, TYPES, rule_signals
+from sitelens.core.extract.type_rules import PRICE, SIGNALS, TYPES, rule_signals
 
 _LEAST_CONFIDENCE = 0.35
 # The model has only seen full themes, so pages with fewer class words are left to the rules.
-_BARE_THEME, _FULL_THEME = 25, 50
-_MOST_TRUST = 0.75
+_BARE_THEME, _FULL_THEME = 20, 40
+_MOST_TRUST = 0.8
+_UNIT = 5  # points, which brings them to the scale of the other features
 _WORD = re.compile(r"[a-z]{2,}|[$£€?]")
 _TIMESTAMP = re.compile(r"\d\d?:\d\d| ago\b|, 20\d\d")
 _WORDS_READ = 20_000  # characters
+
+
+@dataclass(frozen=True)
+class PageType:
+    name: str
+    confidence: float
+    shares: Array
+    """How the evidence divides among `TYPES`."""
+    familiarity: float
+    """How far the model has a say, from 0 on a bare page to 1."""
+
+    def chance_of(self, kinds: Iterable[str]) -> float:
+        """The rules' shares alone are points, not chances, so they count for nothing here."""
+        return self.familiarity * float(sum(self.shares[TYPES.index(kind)] for kind in kinds))
 
 
 def type_features(url: str, about: Metadata, page: Layout) -> dict[str, float]:
@@ -35,7 +52,7 @@ def type_features(url: str, about: Metadata, page: Layout) -> dict[str, float]:
     subdomain = ".".join(parts.netloc.split(".")[:-2])
     return {
         **{
-            f"{signal}:{kind}": points / 5
+            f"{signal}:{kind}": points / _UNIT
             for signal, by_type in signals.items()
             for kind, points in by_type.items()
         },
@@ -55,32 +72,22 @@ def type_features(url: str, about: Metadata, page: Layout) -> dict[str, float]:
     }
 
 
-def type_shares(features: dict[str, float], model: Network) -> Array:
-    """How the evidence divides among `TYPES`."""
+def page_type(features: dict[str, float], model: Network) -> PageType:
     points = np.array(
-        [
-            sum(
-                features.get(f"{signal}:{kind}", 0)
-                for signal in ("url", "schema", "classes", "structure")
-            )
-            for kind in TYPES
-        ]
+        [sum(features.get(f"{signal}:{kind}", 0) for signal in SIGNALS) for kind in TYPES]
     )
     values = np.zeros(len(model.inputs))
     for name in features.keys() & model.inputs.keys():
         values[model.inputs[name]] = features[name]
-    odds = np.exp((logits := model(values)) - logits.max())
-    trust = np.interp(
-        sum(name.startswith("class:") for name in features),
-        [_BARE_THEME, _FULL_THEME],
-        [0, _MOST_TRUST],
-    )
-    return trust * odds / odds.sum() + (1 - trust) * points / max(points.sum(), 0.2)
-
-
-def winner(shares: Array) -> tuple[str, float]:
+    logits = model(values) + points
+    odds = np.exp(logits - logits.max())
+    class_words = sum(name.startswith("class:") for name in features)
+    familiarity = float(np.interp(class_words, [_BARE_THEME, _FULL_THEME], [0, 1]))
+    trust = _MOST_TRUST * familiarity
+    shares = trust * odds / odds.sum() + (1 - trust) * points / max(points.sum(), 1 / _UNIT)
     confidence = float(shares.max())
-    return TYPES[shares.argmax()] if confidence >= _LEAST_CONFIDENCE else "other", confidence
+    name = TYPES[shares.argmax()] if confidence >= _LEAST_CONFIDENCE else "other"
+    return PageType(name, confidence, shares, familiarity)
 
 
 def _words(text: str) -> Counter[str]:
@@ -99,13 +106,13 @@ def _shape(path: str, about: Metadata, page: Layout) -> dict[str, float]:
     content = ~page.furniture
     total = max(page.size[content].sum(), 1)
     blocks = page.where(content)
-    kinds = Counter(block.kind for block in blocks)
+    kinds: Counter[str] = Counter(block.kind for block in blocks)
     by_parent: Counter[object] = Counter()
     for block, written in zip(blocks, page.writing[content].tolist(), strict=True):
         by_parent[block.box.parent] += written
     longest_run = max(by_parent.values(), default=0)
     steps = [step for step in path.split("/") if step]
-    counts = {
+    counts: dict[str, float] = {
         "writing": page.writing[content].sum() / 500,
         "longest_run": longest_run / 300,
         "long_blocks": (page.writing[content] > 250).sum(),

@@ -1,14 +1,20 @@
 """Bytes to a tree, within limits."""
 
+import re
+from typing import TypeAlias
+
 from lxml import etree
-from lxml.html import HtmlElement, HTMLParser
 from w3lib.encoding import html_to_unicode
 
 from sitelens.core.records.rejection import Rejection
 
+Element: TypeAlias = etree._Element
+
 MAX_BYTES = 10_000_000
 MAX_ELEMENTS = 100_000
 MAX_DEPTH = 512  # where browsers stop nesting
+# Browsers read on past a stray end of page, such as that of an embedded widget.
+_PAGE_END = re.compile(r"</(?:body|html|BODY|HTML)>")
 
 
 class Unreadable(Exception):
@@ -25,10 +31,12 @@ def decode(body: bytes, content_type: str) -> str:
     return html_to_unicode(content_type, body)[1]
 
 
-def parse(html: str) -> HtmlElement:
+def parse(html: str) -> Element:
     # Without huge_tree, libxml2 silently drops whatever follows a depth of 256.
-    parser = HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    root = etree.fromstring(html.encode(), parser)
+    parser = etree.HTMLParser(
+        encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
+    )
+    root = etree.fromstring(_PAGE_END.sub("", html).replace("\0", "").encode(), parser)
     if root is None:
         raise Unreadable("empty", "the page has no content")
     if (count := int(root.xpath("count(//*)"))) > MAX_ELEMENTS:

@@ -6,7 +6,7 @@ import numpy as np
 from lxml.etree import SubElement
 from lxml.html import Element, HtmlElement
 from trafilatura import bare_extraction
-from trafilatura.settings import Extractor
+from trafilatura.settings import Document, Extractor
 
 from sitelens.core.extract.hints import hints_of, mask
 from sitelens.core.extract.layout import Flags, Layout
@@ -34,8 +34,8 @@ def trafilatura_pick(page: Layout, allowed: Flags) -> Flags:
         if block.linked:
             SubElement(paragraph, "a", href="/").text = "x" * min(block.linked, _LONGEST_STAND_IN)
     picked = np.zeros(len(page.blocks), dtype=bool)
-    if document := bare_extraction(root, options=_OPTIONS):
-        picked[[int(number) for number in _NUMBER.findall(document.text)]] = True
+    if isinstance(document := bare_extraction(root, options=_OPTIONS), Document):
+        picked[[int(number) for number in _NUMBER.findall(document.text or "")]] = True
     return picked
 
 

@@ -7,7 +7,7 @@ from sitelens.core.extract.outline import Block
 
 _CREDIT = re.compile(
     r"""\W*(?:
-      (?:By|BY)\ (?:[A-Z][\w.'’-]*,?\ ?|and\ ){2,}(?:$|[|·•—–(]|on\ |in\ |\d)
+      (?:By|BY)\ (?:[A-Z][\w.'’-]*+,?\ ?|and\ ){2,}(?:$|[|·•—–(]|on\ |in\ |\d)
     | (?i:(?:written|posted|published|updated|last\ updated|reviewed|edited|filed)
           (?:\ by\b|:|\ (?:on|in|under|at|\w+\.?\ \d+)\b.{0,70}$))
     | (?i:(?:this\ (?:article|post|story)\ (?:was\ )?)?

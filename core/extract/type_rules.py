@@ -8,6 +8,7 @@ from sitelens.core.extract.hints import name_words
 from sitelens.core.extract.layout import Layout
 
 TYPES = ("article", "documentation", "forum", "product", "listing", "collection", "service")
+SIGNALS = ("url", "schema", "classes", "structure")
 PRICE = re.compile(r"[$£€₹¥] ?\d|\d ?(?:[€£]|USD|EUR)")
 
 _URL_WEIGHT = _SCHEMA_WEIGHT = 5.0
@@ -16,9 +17,10 @@ _STRUCTURE_WEIGHT = 4.0
 _PATHS = {
     "forum": r"/(?:forums?|threads?|discussions?|questions?)/.|/(?:viewtopic|showthread)\b"
     r"|/t/[^/]+/\d+|/topic/\d+|/thread-\d",
-    "documentation": r"/(?:docs?|documentation|manual|reference|api|wiki|man|handbook|user-?guide)/",
-    "article": r"/(?:blogs?|posts?|articles?|news|stor(?:y|ies)|insights|p)/(?!tag/|category/|page/)."
-    r"|/(?:19|20)\d\d/\d\d?/\D|/(?:19|20)\d\d/\d\d?/\d\d?/.",
+    "documentation": r"/(?:docs?|documentation|manual|reference|api|wiki|man|handbook)/"
+    r"|/user-?guide/",
+    "article": r"/(?:blogs?|posts?|articles?|news|stor(?:y|ies)|insights|p)/"
+    r"(?!tag/|category/|page/).|/(?:19|20)\d\d/\d\d?/\D|/(?:19|20)\d\d/\d\d?/\d\d?/.",
     "product": r"/(?:products?|item|itm|dp)/.",
     "collection": r"/(?:collections?|product-category|shop|store|catalog|c|cat|products)/",
     "listing": r"/(?:tags?|category|categories|archives?|search|directory|page/\d+)/(?:[^/]+/)?$"

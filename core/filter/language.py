@@ -32,7 +32,7 @@ def language(text: str) -> str | None:
 
 @cache
 def _detectors() -> DetectorFactory:
-    """Our own factory, since `langdetect.detect` shares an unseeded one that threads race to load."""
+    """`langdetect.detect` shares an unseeded factory, which threads race to load."""
     factory = DetectorFactory()
     factory.load_profile(PROFILES_DIRECTORY)
     factory.set_seed(0)

@@ -18,7 +18,10 @@ STRICT_LIMITS = (
     Limit("long_block_share", "short_blocks", "of the text is in long blocks", low=0.75),
 )
 
-_NOT_PROSE = {"listing", "collection", "product", "forum"}
+NOT_PROSE = ("listing", "collection", "product", "forum")
+
+# A site has other articles to offer, while one scored listing skews its verdict.
+_DOUBT = Limit("doubt", "page_type", "likely to be a listing, shop or forum page", high=0.18)
 _SENTENCE_END = re.compile(r"""(?:[.?!"”’]|[.?!]["”’]?['»)\]]+)$""")
 
 
@@ -29,10 +32,10 @@ def content_type_rejection(content_type: str) -> Rejection | None:
     return Rejection("not_html", f"the reply is {kind[:60] or 'of no stated type'}, not text/html")
 
 
-def type_rejection(page_type: str) -> Rejection | None:
-    if page_type in _NOT_PROSE:
+def type_rejection(page_type: str, doubt: float) -> Rejection | None:
+    if page_type in NOT_PROSE:
         return Rejection("page_type", f"a {page_type} page, not prose")
-    return None
+    return _DOUBT.rejection(doubt)
 
 
 def language_rejection(text: str) -> Rejection | None:

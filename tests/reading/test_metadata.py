@@ -1,0 +1,71 @@
+import pytest
+from markup import TITLE, URL, blog, paragraphs, plain, read
+
+from sitelens.core.records.page import Signals
+
+
+@pytest.mark.parametrize(
+    ("head", "dateline", "url", "expected"),
+    [
+        (
+            '<meta property="article:published_time" content="2024-03-05T23:00:00Z">',
+            "",
+            URL,
+            "2024-03-05",
+        ),
+        (
+            '<script type="application/ld+json">{"datePublished": "2021-07-09"}</script>',
+            "",
+            URL,
+            "2021-07-09",
+        ),
+        ("", '<p><time datetime="2019-11-02">Saturday</time></p>', URL, "2019-11-02"),
+        ("", "<p>Posted on March 3rd, 2020 | Updated May 1, 2023</p>", URL, "2020-03-03"),
+        ("", "<p>9 Sept. 2018</p>", URL, "2018-09-09"),
+        ("", "", "https://example.test/2017/06/30/walls/", "2017-06-30"),
+        ('<meta property="article:modified_time" content="2024-03-05">', "", URL, None),
+        ('<meta name="date" content="2999-01-01">', "", URL, None),
+        ("", "<p>Last updated: May 1, 2023</p>", URL, None),
+        ("", "<p>The flood came on 8 May 2015.</p>", URL, None),
+        ("", "<p>01/02/2024</p>", URL, None),
+        ("", '<img src="/uploads/2020/01/02/a.jpg"><p>© 2023</p>', URL, None),
+        ("", "", "https://example.test/2017/06/walls/", None),
+    ],
+)
+def test_the_date_is_stated_or_none(head, dateline, url, expected):
+    assert read(plain(f"<h1>Walls</h1>{dateline}{paragraphs()}", head), url).date == expected
+
+
+def test_title_and_canonical():
+    page = read(
+        blog(
+            paragraphs(),
+            f'<title>{TITLE} | Field Notes</title><link rel="canonical" href="../wall/">',
+        )
+    )
+    assert (page.title, page.canonical) == (TITLE, "https://example.test/blog/wall/")
+
+
+def test_owner_signals():
+    head = """<meta name="generator" content="Hugo 0.120">
+        <script src="/ads.js?client=ca-pub-1234567890123456"></script>
+        <script>gtag('config', 'G-AB12CD34EF'); ga('create', "UA-123456-2");
+        x('GTM-K9ZX12')</script>"""
+    extra = """<p>As an AI language model, I like the G-SHOCK2100X
+        <a href="https://shop.test/dp/1?a=1&amp;tag=walls-20">watch</a>.</p>"""
+    assert read(blog(paragraphs() + extra, head)).signals == Signals(
+        "Hugo 0.120",
+        ("ca-pub-1234567890123456",),
+        ("G-AB12CD34EF", "GTM-K9ZX12", "UA-123456"),
+        ("walls-20",),
+        ("as an ai language model",),
+    )
+
+
+def test_only_an_empty_shell_needs_scripts():
+    script = '<noscript>Please enable JavaScript.</noscript><script src="/app.js"></script>'
+    assert read(
+        plain(f'<nav><a href="/">Home</a></nav><div id="root"></div>{script}')
+    ).needs_scripts
+    assert not read(plain(paragraphs() + script)).needs_scripts
+    assert not read(plain("<p>Soon.</p>")).needs_scripts
