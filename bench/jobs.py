@@ -116,8 +116,8 @@ def batch(options: argparse.Namespace) -> None:
         steps = [texts[start : start + 2 * BATCH] for start in range(0, len(texts), 2 * BATCH)]
         alone = timed(lambda: [scoring.scores(step) for step in steps])
     print(
-        f"{len(texts)} pages of {len(sites)} sites: {len(texts) / seconds:.2f} a second in a job and"
-        f" {len(texts) / alone:.2f} by the scorer alone, so {alone / seconds:.0%};"
+        f"{len(texts)} pages of {len(sites)} sites: {len(texts) / seconds:.2f} a second in a job"
+        f" and {len(texts) / alone:.2f} by the scorer alone, so {alone / seconds:.0%};"
         f" peak {max(used for _, used in samples):,.0f} MB"
     )
 
@@ -138,7 +138,10 @@ def kills(options: argparse.Namespace) -> None:
         pages: dict[str, float] = {}
         finished: dict[str, float] = {}
         for done in range(options.kills):
-            time.sleep(draw.uniform(0, 10))
+            if done % 4:  # Most kills come amid the work, and the rest as the worker starts.
+                before = api.job(job_id).progress
+                next((job for job in api.follow(job_id) if job.progress > before), None)
+            time.sleep(draw.uniform(0, 3))
             if not api.job(job_id).active:
                 print(f"The job ended after only {done} kills")
                 break

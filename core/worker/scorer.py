@@ -102,6 +102,7 @@ class Scorer:
         try:
             with storage_errors(home()):
                 if self._loaded is None or self._loaded[0] != models:
+                    set_status("Loading the language models")
                     self._loaded = (models, self._make_scoring(models, set_status))
                 scoring = self._loaded[1]
                 if not texts:

@@ -43,7 +43,8 @@ def test_deleting_a_real_scan_forgets_what_the_models_read(real_scans, home):
     assert api.surprise(gone)
     assert run("delete", "--scan", llm.scan_id).exit_code == 0
     assert api.surprise(kept)
-    assert not api.surprise(gone)
+    with pytest.raises(api.SitelensError, match="gone"):
+        api.surprise(gone)
     assert api.disk_use() < before
 
 

@@ -5,6 +5,7 @@ import os
 import resource
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -47,11 +48,14 @@ def test_a_killed_worker_loses_no_page_repeats_no_site_and_leaves_no_child(home,
 
     small.log.clear()
     go_on.set()
-    api.resume()
+    with ThreadPoolExecutor(3) as tabs:
+        list(tabs.map(api.resume, [job_id] * 3))
     assert api.wait(job_id).verdicts == {"llm_dominant": 1, "not_enough_prose": 1}
     asked = Counter(path for path in large.paths if path.startswith("/blog/"))
     assert (small.paths, len(asked)) == ([], 15)
     assert asked.total() <= 16  # The request that was cut off.
+    started = [child for child in psutil.Process().children() if not gone(child)]
+    assert [child for child in started if child.cwd() == str(home)] == [worker(home)]
     with connected() as db:
         assert db.execute("PRAGMA integrity_check").fetchone()[0] == "ok"
 
