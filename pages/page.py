@@ -36,7 +36,7 @@ def render() -> None:
     words, figures = st.columns([3, 2], gap="medium")
     with words:
         if visit.scores:
-            shaded_text(visit.text, api.surprise(visit.text, scan.settings))
+            shaded_text(visit.text)
         else:
             _unscored(visit)
     with figures:
@@ -48,9 +48,9 @@ def render() -> None:
             widgets.show("page_facts", visit)
 
 
-def shaded_text(text: str, surprise: list[float]) -> None:
+def shaded_text(text: str) -> None:
     title = "The text that was scored"
-    if shaded := shade(text, surprise):
+    if shaded := shade(text, api.surprise):
         panel = widgets.card(title, wording.SHADING_GUIDE, "content")
         with panel.header_extras:
             widgets.show("shade_key")

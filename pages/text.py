@@ -46,6 +46,6 @@ def _result(check: TextCheck) -> None:
             widgets.chart(score_charts.single_text(check.scores[name], reference, name), name)
     words, figures = st.columns([3, 2])
     with words:
-        page.shaded_text(check.text, api.surprise(check.text))
+        page.shaded_text(check.text)
     with figures:
         page.score_table(check.scores)

@@ -40,7 +40,7 @@ def literal(text: str) -> str:
     """Outside text for a place where Streamlit reads Markdown: a label, a title or a message."""
     # The word joiner stops a bare address or an emoji code from being recognised after unescaping.
     escaped = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(text.split()))
-    return re.sub(r"(?i)\\[:@]|\bwww(?=\\\.)", "\\g<0>\N{WORD JOINER}", escaped)
+    return re.sub(r"(?i)\\:(?![\d ])|\\@|\bwww(?=\\\.)", "\\g<0>\N{WORD JOINER}", escaped)
 
 
 @contextmanager

@@ -61,7 +61,7 @@ def tab(browser, url, **options):
         context.route(lambda address: not address.startswith((f"{url}/", "file:")), refuse)
         context.on("dialog", lambda dialog: (strays.append(dialog.message), dialog.dismiss()))
         yield context.new_page()
-    assert strays == []
+    assert not strays, strays
 
 
 def settle(page):

@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 
@@ -15,7 +15,7 @@ from sitelens.core.report import crawl_charts, decision_charts, score_charts
 from sitelens.core.report.hindsight import Rejudge, hindsight
 from sitelens.core.report.markup import stylesheet, templates
 from sitelens.core.report.pages import charted_detectors, ranked
-from sitelens.core.report.shading import shade
+from sitelens.core.report.shading import Surprise, shade
 
 
 def evidence_report(
@@ -23,7 +23,7 @@ def evidence_report(
     reference: Reference,
     shared_ids: Sequence[SharedId],
     rejudge: Rejudge,
-    surprise: Callable[[str], list[float]],
+    surprise: Surprise,
 ) -> str:
     if scan.verdict is None:
         raise InputError(f"The scan of {scan.site} hasn't finished, so there is no report yet.")
@@ -39,7 +39,7 @@ def evidence_report(
             shared_ids=shared_ids,
             hindsight=hindsight(scan, rejudge),
             detectors=detectors,
-            excerpts=[(why, v, shade(v.text, surprise(v.text))) for why, v in excerpts],
+            excerpts=[(why, v, shade(v.text, surprise)) for why, v in excerpts],
             crawl_charts=crawl_charts,
             decision_charts=decision_charts,
             score_charts=score_charts,

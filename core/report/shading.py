@@ -1,14 +1,17 @@
 """A scored text, cut into paragraphs of tokens with a shade for each."""
 
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
+from sitelens.core.errors import ModelError
 from sitelens.core.tokens import pieces, plain_typography
 
 # In nats. A token in the palest shade had odds of under 1 in 3; in the darkest, 1 in 3,000.
 SHADE_STEPS = (1.0, 2.5, 5.0, 8.0)
+
+Surprise = Callable[[str], list[float]]
 
 
 @dataclass(frozen=True)
@@ -18,9 +21,11 @@ class ShadedText:
     unread: list[str]
 
 
-def shade(text: str, surprise: Sequence[float]) -> ShadedText | None:
+def shade(text: str, surprise_of: Surprise) -> ShadedText | None:
     """None if the models' reading of the text is no longer kept."""
-    if not surprise:
+    try:
+        surprise = surprise_of(text)
+    except ModelError:
         return None
     tokens, rest = pieces(text, len(surprise))
     whole = "".join(tokens) + rest

@@ -23,7 +23,8 @@ _FALCON = "falcon_"
 SHADING_GUIDE = (
     "A small language model guessed each word from those before it: the stronger the blue, the "
     "more the word surprised it. Older LLMs leave long unshaded runs. Recent ones can surprise it "
-    "as often as people do, so blue doesn't clear a page."
+    "as often as people do, so blue doesn't clear a page. Dashes and quotation marks are made "
+    "plain, as the models got them."
 )
 
 _DROPPED = {
@@ -37,6 +38,12 @@ _DROPPED = {
     "off_site": "Leads to another site",
     "not_html": "Not a web page",
     "needs_browser": "Needs a browser",
+    "needs_scripts": "Empty without scripts",
+    "too_deep": "Markup nested too deeply",
+    "word_count": "Too few or too many words",
+    "word_length": "Odd word lengths",
+    "symbols": "Too many symbols",
+    "ellipses": "Mostly cut-off lines",
     "render_failed": "Failed in the browser",
     "page_type": "Not a prose page",
     "not_english": "Not in English",
