@@ -49,7 +49,10 @@ def _status(job: Job) -> str:
 
 
 def _controls(job: Job) -> None:
-    with st.popover("Download", icon=":material/download:", type="primary", key="download"):
+    with (
+        st.popover("Download", icon=":material/download:", type="primary", key="download"),
+        st.container(gap=None),
+    ):
         for name, format in FORMATS.items():
             st.download_button(
                 format.label,

@@ -8,8 +8,14 @@ from sitelens.core.records.reference import Reference
 from sitelens.core.records.scan import Job, Result
 from sitelens.core.records.survey import Survey
 from sitelens.core.report import job_charts
-from sitelens.core.report.palette import GREY, VERDICT_LABELS
-from sitelens.core.report.tally import Share, false_flag_warning, standing_verdict, survey_shares
+from sitelens.core.report.palette import GREY, VERDICT_COLOURS, VERDICT_LABELS, faded
+from sitelens.core.report.tally import (
+    JUDGED,
+    Share,
+    false_flag_warning,
+    standing_verdict,
+    survey_shares,
+)
 from sitelens.pages import widgets
 from sitelens.pages.tables import clickable_table
 
@@ -17,11 +23,11 @@ from sitelens.pages.tables import clickable_table
 def render(job: Job) -> None:
     results, known = api.results(job.id), reference()
     with st.container():
-        if job.done:
+        if any(standing_verdict(result) in JUDGED for result in results):
             _summary(results, known)
             if survey := api.job_source(job.id).details.get("survey"):
                 _survey(Survey(**survey), results)
-    _table(results, known)
+    _table(job.id, results, known)
 
 
 def _summary(results: list[Result], known: Reference) -> None:
@@ -33,8 +39,7 @@ def _summary(results: list[Result], known: Reference) -> None:
         widgets.plot(job_charts.verdict_chart(results), "verdicts")
     with right.card("Margins", caption="Sites near the dotted line are the ones to read yourself"):
         widgets.plot(job_charts.margin_chart(results), "margins")
-    if flagged.judged:
-        st.info(false_flag_warning(flagged.judged, known.false_flags), icon=":material/info:")
+    st.info(false_flag_warning(flagged.judged, known.false_flags), icon=":material/info:")
 
 
 def _survey(survey: Survey, results: list[Result]) -> None:
@@ -44,25 +49,25 @@ def _survey(survey: Survey, results: list[Result]) -> None:
         widgets.plot(job_charts.rank_chart(shares.by_rank), "ranks")
 
 
-def _table(results: list[Result], known: Reference) -> None:
+def _table(job_id: int, results: list[Result], known: Reference) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        # In the address, the filters are still set on coming back from a site's page.
+        # Each job keeps its filters, so they are still set on coming back from a site's page.
         verdicts = st.pills(
             "Show only",
             VERDICT_LABELS,
             format_func=VERDICT_LABELS.__getitem__,
             selection_mode="multi",
             label_visibility="collapsed",
-            key="show",
-            bind="query-params",
+            key=f"verdicts_{job_id}",
+            persist_state="session",
         )
         words = st.text_input(
             "Find",
             placeholder="Find a site, note or remark",
             icon=":material/search:",
             label_visibility="collapsed",
-            key="find",
-            bind="query-params",
+            key=f"words_{job_id}",
+            persist_state="session",
         )
     shown = job_charts.matching(results, verdicts, words)
     if not shown:
@@ -72,7 +77,7 @@ def _table(results: list[Result], known: Reference) -> None:
     table = job_charts.results_table(shown, known)
     height = 37 + 35 * min(len(shown), 16)
     if scan_id := clickable_table(
-        table, table.index, "sites", column_config=_columns(), height=height
+        table, table.index, "sites", column_config=_columns(), height=height, placeholder=""
     ):
         widgets.go_to("site", scan=scan_id)
 
@@ -82,7 +87,10 @@ def _columns() -> dict:
         "Site": st.column_config.TextColumn(width=240),
         "Verdict": st.column_config.MultiselectColumn(
             options=[*VERDICT_LABELS.values(), "In progress", "Not scanned yet"],
-            color=["orange", "yellow", "blue", *["gray"] * 5],
+            color=[
+                faded(c, 0.3)
+                for c in (*map(VERDICT_COLOURS.__getitem__, VERDICT_LABELS), GREY, GREY)
+            ],
             width=165,
         ),
         "Margin": st.column_config.NumberColumn(

@@ -233,6 +233,7 @@ def test_a_workbook_keeps_its_values_and_asks_between_sheets():
         (lambda: b"a.com\n" * (MAX_ROWS + 2), "250,000 rows"),
         (lambda: b"a.com " * (MAX_ROWS + 2), "1,000,000 characters"),
         (lambda: workbook(Far={0: ["a.com"], 200_000: [*[None] * 400, "x"]}), "cells"),
+        (lambda: zipped(**{"xl/workbook.xml": "", "s": '<row r="900000"><c><v>1</v></c>'}), "rows"),
     ],
 )
 def test_a_file_that_cant_be_read_names_the_cause(make, cause):

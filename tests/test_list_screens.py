@@ -48,6 +48,10 @@ def test_upload_run_review_and_download(shared_home, blog, tmp_path):
         expect(page.get_by_role("button", name="Rescore")).to_be_visible()
         settle(page)
 
+        page.get_by_role("textbox", name="Find").fill(llm.site)
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("Showing 1 of 2")).to_be_visible()
+        settle(page)
         page.get_by_test_id("stDataFrame").click(position={"x": 100, "y": 52})
         expect(page.get_by_role("heading", name=llm.site)).to_be_visible()
         page.get_by_role("button", name="Review").click()
@@ -57,6 +61,7 @@ def test_upload_run_review_and_download(shared_home, blog, tmp_path):
         expect(page.get_by_role("dialog")).to_have_count(0)
         page.get_by_text("Back to the list").click()
         expect(page.get_by_text("Flagged: 0 of 2")).to_be_visible()
+        expect(page.get_by_text("Showing 1 of 2")).to_be_visible()
 
         page.get_by_role("button", name="Download").click()
         with page.expect_download() as download:

@@ -39,6 +39,7 @@ _OTHER_FORMATS = {
 _MARKUP = re.compile(r"""\s*(?:\[\s*)?\{\s*"|\s*<(?:!doctype|html|\?xml)""", re.I)
 _CELL_NAME = re.compile(rb"""<(?:\w+:)?c\b[^<>]*?\sr=["']([A-Z]+)(\d+)["'][^<>]*(?<!/)>""")
 
+_UNNAMED_CELL = re.compile(rb"<(?:\w+:)?c(?:\s(?!r=|[^<>]*\sr=)[^<>]*)?>")
 csv.field_size_limit(MAX_LINE_LENGTH)
 
 
@@ -163,8 +164,7 @@ def _archive_tables(data: bytes, name: str = "") -> list[Table]:
         ):
             raise InputError("The ZIP has a password or unusual compression; unpack it first.")
         if "xl/workbook.xml" in archive.namelist():
-            for member in members:
-                _check_extent(archive.read(member))
+            _check_shape(0, cells=sum(_extent(archive.read(member)) for member in members))
             return _workbook_tables(data)
         lists = [member for member in members if _is_list(member)]
         if name or not lists or "mimetype" in archive.namelist():
@@ -188,13 +188,19 @@ def _is_list(member: zipfile.ZipInfo) -> bool:
     )
 
 
-def _check_extent(xml: bytes) -> None:
-    """Calamine allocates the whole rectangle, so one far cell in a tiny file could fill memory."""
-    if cells := _CELL_NAME.findall(xml):
-        letters = max({name for name, _ in cells}, key=lambda name: (len(name), name))
-        columns = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1][:9]))
-        rows = max(int(number[:12]) for number in {number for _, number in cells})
-        _check_shape(rows - 1, columns=columns)
+def _extent(xml: bytes) -> int:
+    """A sheet's area. Calamine allocates it all, so one far cell in a tiny file can fill memory."""
+    cells = _CELL_NAME.findall(xml)
+    letters = max({name for name, _ in cells}, key=lambda name: (len(name), name), default=b"")
+    columns = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1][:9]))
+    rows = max((int(number[:12]) for number in {number for _, number in cells}), default=0)
+    if _UNNAMED_CELL.search(xml):  # Some writers leave each cell to follow the one before.
+        pieces = re.split(rb"<(?:\w+:)?row\b", xml)
+        columns += max(len(re.findall(rb"<(?:\w+:)?c\b", piece)) for piece in pieces)
+        numbers = [int(number) for number in re.findall(rb"""row\b[^<>]*\sr=["'](\d{1,12})""", xml)]
+        rows = max([rows, *numbers]) + len(pieces) - 1 - len(numbers)
+    _check_shape(rows - 1, columns=columns)
+    return rows * columns
 
 
 def _workbook_tables(data: bytes) -> list[Table]:

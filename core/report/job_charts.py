@@ -38,21 +38,23 @@ def margin_chart(results: Sequence[Result]) -> go.Figure:
     margins = {v: [r.margin or 0.0 for r in results if r.verdict == v] for v in JUDGED}
     reach = 1.01 * max((abs(m) for values in margins.values() for m in values), default=0) + 0.5
     edges = np.linspace(-reach, reach, 41)
+    counts = {verdict: np.histogram(values, edges)[0] for verdict, values in margins.items()}
+    tallest = np.sum(list(counts.values()), axis=0).max()
     bars = [
         {
             "type": "bar",
             "x": (edges[:-1] + edges[1:]) / 2,
-            "y": np.histogram(values, edges)[0],
+            "y": values,
             "marker": {"color": VERDICT_COLOURS[verdict]},
             "name": VERDICT_LABELS[verdict],
             "hovertemplate": "%{y} near %{x:.1f}",
         }
-        for verdict, values in margins.items()
+        for verdict, values in counts.items()
     ]
     return figure(
         bars,
         x={"range": [-reach, reach]},
-        y={"title": "Sites", "nticks": 3, "tickformat": ",d"},
+        y={"title": "Sites", "nticks": 4, "range": [0, max(4, 1.05 * tallest)]},
         height=190,
         barmode="stack",
         bargap=0.1,
