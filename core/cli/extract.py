@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from sitelens.core.cli.output import emit, json_option
+from sitelens.core.errors import InputError
 from sitelens.core.records.page import Page
 
 
@@ -41,8 +42,11 @@ def _pages_in(path: Path) -> Iterator[tuple[str, str, str]]:
     from sitelens.core.json_lines import file_text, is_json_lines, records
 
     if is_json_lines(path):
+        place = None
         for place, record in records(path, "html"):
             yield place, str(record.get("url") or ""), record["html"]
+        if not place:
+            raise InputError(f"{path} is empty.")
     else:
         yield str(path), "", file_text(path)
 

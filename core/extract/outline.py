@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
+from unicodedata import normalize
 
 from sitelens.core.extract.parse import MAX_DEPTH, Element, Unreadable
 
@@ -191,7 +192,8 @@ class _Walk:
     def flush(self) -> None:
         if not self.parts:
             return
-        if text := " ".join(_INVISIBLE.sub("", "".join(self.parts)).split()):
+        visible = normalize("NFC", _INVISIBLE.sub("", "".join(self.parts)))
+        if text := " ".join(visible.split()):
             block = Block(text, self.kind_of(text), min(self.linked, len(text)), self.box)
             self.outline.blocks.append(block)
         self.parts, self.linked, self.shared_style = [], 0, _ALL_STYLES

@@ -41,6 +41,8 @@ def type_rejection(page_type: str, doubt: float) -> Rejection | None:
 def language_rejection(text: str) -> Rejection | None:
     if not text:
         return Rejection("empty", "the page has no main text")
+    if len(text) < MIN_TOKENS:  # too little to tell by, and sure to fail on length
+        return None
     code = language(text)
     if code == "en":
         return None

@@ -75,6 +75,8 @@ def test_the_command_reads_html_and_json_lines(tmp_path):
     assert (tag["text"], tag["rejected"], empty["rejected"]) == (PROSE, "url", "empty")
 
 
-def test_the_command_names_a_missing_file(tmp_path):
-    done = CliRunner().invoke(main, ["extract", str(tmp_path / "none.html")])
-    assert (done.exit_code, done.stderr.count("none.html")) == (2, 1)
+@pytest.mark.parametrize("name", ["none.html", "empty.jsonl"])
+def test_the_command_names_a_missing_or_empty_file(tmp_path, name):
+    (tmp_path / "empty.jsonl").touch()
+    done = CliRunner().invoke(main, ["extract", str(tmp_path / name)])
+    assert (done.exit_code, done.stderr.count(name)) == (2, 1)

@@ -99,6 +99,7 @@ def test_only_the_authors_sentences_are_prose(extra):
         ("<ul><li>Wear gloves (thick ones.)</li></ul>", "Wear gloves (thick ones.)"),
         ("<p>It held.<sup><a href=#n1>1</a></sup></p>", "It held."),
         ("<p>It was wrapped<br>by hand.</p>", "It was wrapped by hand."),
+        ("<p>It is a cafe&#x301;.</p>", "It is a café."),
         ("<p><span>T</span><span>he end.</span></p>", "The end."),
     ],
 )
