@@ -19,14 +19,15 @@ MAX_REQUESTS = 60
 MAX_LOADED_BYTES = 20 * 2**20
 EMPTY_TEXT = 200
 POLL_SECONDS = 0.1
-QUIET_SECONDS = 0.3
-QUIET_SECONDS_IF_EMPTY = 2.0
+# Counted in polls that the page answered, so a stall on a busy machine isn't taken for quiet.
+QUIET_POLLS = 3
+QUIET_POLLS_IF_EMPTY = 20
 SETTLING_SHARE = 0.8  # Of the time limit. The rest is for reading a page that never settles.
 NEEDED = ("script", "xhr", "fetch")
 # A page can redefine any method, but not the length of a string.
 READ_HTML = f"""(html => typeof html == "string" && html.length <= {MAX_PAGE_BYTES} ? html : "")
     (document.documentElement.outerHTML)"""
-READ_TEXT_LENGTH = "+document.body?.innerText.length || 0"
+READ_TEXT_LENGTH = 'document.readyState == "complete" ? document.body?.innerText.length | 0 : null'
 
 
 class Renderer:
@@ -95,13 +96,13 @@ class _Tab:
 
     async def _settle(self, session: playwright.CDPSession, deadline: float) -> None:
         """Wait until nothing is loading and the text has stopped changing."""
-        changed, last_length = time.monotonic(), None
+        quiet, last_length = 0, None
         while time.monotonic() < deadline:
             length = await _evaluate(session, READ_TEXT_LENGTH)
-            if self._unanswered or length != last_length:
-                changed, last_length = time.monotonic(), length
+            busy = self._unanswered or length is None or length != last_length
+            quiet, last_length = 0 if busy else quiet + 1, length
             has_text = isinstance(length, int) and length >= EMPTY_TEXT
-            if time.monotonic() - changed > (QUIET_SECONDS if has_text else QUIET_SECONDS_IF_EMPTY):
+            if quiet >= (QUIET_POLLS if has_text else QUIET_POLLS_IF_EMPTY):
                 return
             await asyncio.sleep(POLL_SECONDS)
 

@@ -24,7 +24,7 @@ INSIDE = "127.0.0.2"  # The test settings allow only 127.0.0.1.
     "address",
     """127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 224.0.0.1 192.0.0.8
     255.255.255.255 :: ::1 fe80::1 fc00::1 fec0::1 ff0e::1 ::ffff:127.0.0.1 ::ffff:100.64.0.1
-    ::10.0.0.1 64:ff9b::10.0.0.1 64:ff9b:1::1 2002:a00:1:: 2001::1""".split(),  # noqa: SIM905
+    ::10.0.0.1 64:ff9b::10.0.0.1 64:ff9b:1::1 2002:a00:1:: 2001::1""".split(),
 )
 def test_addresses_that_are_not_public(address):
     assert not is_public(ip_address(address))

@@ -67,7 +67,7 @@ def soup(*pieces):
 
 
 links = st.lists(st.text("ab/?=&;#<>é€\"'", max_size=12).map("https://a.test/".__add__))
-markup = soup(*"<urlset> <url> </url> <loc> </loc> <![CDATA[ ]]> <!-- & &#0; <a href=".split())  # noqa: SIM905
+markup = soup(*"<urlset> <url> </url> <loc> </loc> <![CDATA[ ]]> <!-- & &#0; <a href=".split())
 addresses = soup("http://", "//", "a.test", "/", "..", "%2e", "?", "#", "@", ":", "[::1]", "\r\n")
 json_values = st.recursive(
     st.none() | st.floats() | st.sampled_from(["timestamp", "original", "20210601120000", A, "7"]),

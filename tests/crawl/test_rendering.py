@@ -53,7 +53,7 @@ def test_a_page_has_no_network_but_the_guarded_client(web, render):
         to, ws = inside.url, inside.url.replace("http", "ws")
         page = f"""<link rel="preconnect" href="{to}"><link rel="prefetch" href="{to}/p">
         <img src="{to}/i"><iframe src="{to}/f"></iframe><script src="{to}/s"></script><script>
-        fetch("{to}/x"); fetch("/bounce"); fetch("/secret"); fetch("/post", {{method: "POST"}});
+        fetch("{to}/x"); fetch("/secret"); fetch("/post", {{method: "POST"}});
         navigator.sendBeacon("{to}/b"); new WebSocket("{ws}"); open("{to}/w");
         new WebSocket(location.origin.replace("http", "ws") + "/socket");
         new Worker(URL.createObjectURL(new Blob(['fetch("{to}/k"); new WebSocket("{ws}")'])));
@@ -61,7 +61,7 @@ def test_a_page_has_no_network_but_the_guarded_client(web, render):
         const peer = new RTCPeerConnection(
             {{iceServers: [{{urls: "stun:{INSIDE}:{udp.getsockname()[1]}"}}]}});
         peer.createDataChannel(""); peer.setLocalDescription();
-        setTimeout(() => document.body.append("{TEXT}".toUpperCase()), 500)</script>"""
+        fetch("/bounce").catch(() => document.body.append("{TEXT}".toUpperCase()))</script>"""
         server = web(
             {
                 "/robots.txt": "User-agent: *\nDisallow: /secret",
