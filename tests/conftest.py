@@ -54,8 +54,8 @@ def real_scans(tmp_path_factory):
     """
     from sites import Blog, human_articles, llm_articles
 
-    with Blog(llm_articles(20)) as llm, Blog(human_articles(20)) as human:
+    with Blog(llm_articles(16)) as llm, Blog(human_articles(18)) as human:
         with using_home(tmp_path_factory.mktemp("real")) as home:
-            done = sitelens("scan", llm.url, human.url, "--pages", 15, "--json")
+            done = sitelens("scan", llm.url, human.url, "--json")
         assert done.returncode == 0, done.stderr
         yield SimpleNamespace(home=home, llm=llm, human=human, records=done.records)
