@@ -139,8 +139,8 @@ def kills(options: argparse.Namespace) -> None:
         finished: dict[str, float] = {}
         for done in range(options.kills):
             if done % 4:  # Most kills come amid the work, and the rest as the worker starts.
-                before = api.job(job_id).progress
-                next((job for job in api.follow(job_id) if job.progress > before), None)
+                goal = 0.8 * done / options.kills
+                next((job for job in api.follow(job_id) if job.progress > goal), None)
             time.sleep(draw.uniform(0, 3))
             if not api.job(job_id).active:
                 print(f"The job ended after only {done} kills")

@@ -10,14 +10,13 @@ from typing import Any, TypeVar
 
 from filelock import FileLock
 from pydantic import TypeAdapter
-from sqlite_utils import Database
 
 from sitelens.core.errors import InputError, StorageError, storage_errors
 from sitelens.core.settings import home
-from sitelens.core.store.schema import migrations
 
 T = TypeVar("T")
 FILE_NAME = "sitelens.db"
+FORMAT = 1  # How many migrations there are.
 BUSY_SECONDS = 120
 
 
@@ -53,26 +52,25 @@ def writing() -> Iterator[sqlite3.Connection]:
 
 
 def _upgrade(connection: sqlite3.Connection) -> None:
-    if _version(connection) == _latest_version():
+    if _format(connection) == FORMAT:
         return
+    # These bring pandas along, which would double the time and memory of every command.
+    from sqlite_utils import Database
+
+    from sitelens.core.store.schema import migrations
+
     with FileLock(home() / "upgrade.lock"):
-        if _version(connection) > _latest_version():
+        if _format(connection) > FORMAT:
             raise StorageError(f"The data in {home()} needs a newer Sitelens; upgrade it.")
         db = Database(connection, execute_plugins=False)
         db.execute("PRAGMA auto_vacuum = FULL")
         db.enable_wal()
         migrations.apply(db)
-        db.execute(f"PRAGMA user_version = {_latest_version()}")
+        db.execute(f"PRAGMA user_version = {len(migrations.applied(db))}")
 
 
-def _version(connection: sqlite3.Connection) -> int:
+def _format(connection: sqlite3.Connection) -> int:
     return connection.execute("PRAGMA user_version").fetchone()[0]
-
-
-@cache
-def _latest_version() -> int:
-    with Database(memory=True, execute_plugins=False) as empty:
-        return len(migrations.pending(empty))
 
 
 def dump(record: Any) -> str:

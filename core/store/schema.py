@@ -1,4 +1,4 @@
-"""The store's format. Change it by adding a migration, never by editing one."""
+"""The store's format. To change it, add a migration and count it in `database.FORMAT`."""
 
 from sqlite_utils import Database, Migrations
 

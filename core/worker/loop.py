@@ -51,6 +51,7 @@ class Worker:
         self._scans: dict[int, _Flight] = {}
         self._checks: dict[int, asyncio.Task[None]] = {}
         self._places = count()
+        self._tokenizer_lock = asyncio.Lock()
         self._idle_seconds = IDLE_SECONDS
 
     async def run(self) -> None:
@@ -135,7 +136,8 @@ class Worker:
             return
         settings = scan.settings
         # The children count tokens, and a failure to download must not look like a bad page.
-        await asyncio.to_thread(tokenizer)
+        async with self._tokenizer_lock:  # Or every site in flight would load its own.
+            await asyncio.to_thread(tokenizer)
         self._scorer.warm(settings)
         tools = Tools(
             self._crawler,

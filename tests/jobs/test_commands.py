@@ -94,7 +94,7 @@ def test_help_and_the_api_import_nothing_heavy():
         import sys, sitelens.core.cli
         assert not {"numpy", "pydantic", "httpx", "sqlite_utils"} & sys.modules.keys()
         import sitelens.api
-        assert not {"torch", "streamlit"} & sys.modules.keys()
+        assert not {"torch", "streamlit", "pandas"} & sys.modules.keys()
     """
     assert subprocess.run([sys.executable, "-P", "-c", code]).returncode == 0
 

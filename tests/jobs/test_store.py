@@ -45,6 +45,11 @@ def test_a_store_of_the_first_format_still_opens(home):
     assert queue("example.com") == job.id + 1
 
 
+def test_the_format_number_counts_every_migration():
+    with database.connected() as db:
+        assert db.execute("PRAGMA user_version").fetchone()[0] == database.FORMAT
+
+
 def test_a_store_from_a_newer_version_is_left_alone():
     with database.connected() as db:
         db.execute("PRAGMA user_version = 999")
