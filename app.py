@@ -46,4 +46,6 @@ def main() -> None:
         screen.run()
 
 
-app = st.App(main, middleware=server.guards(), lifespan=server.announce)
+app = st.App(
+    main, middleware=server.guards(), lifespan=server.announce, on_script_error=widgets.show_error
+)

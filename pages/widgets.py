@@ -49,7 +49,14 @@ def showing_errors() -> Iterator[None]:
     try:
         yield
     except SitelensError as error:
+        show_error(error)
+
+
+def show_error(error: Exception) -> bool:
+    """Streamlit's last resort, for errors in a button's callback. True if the error was ours."""
+    if ours := isinstance(error, SitelensError):
         st.error(literal(str(error)), icon=":material/error:")
+    return ours
 
 
 def heading(title: str, lead: str) -> None:

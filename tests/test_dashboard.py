@@ -28,7 +28,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def served(shared_home):
-    with hostile_blog() as hostile, Blog(human_articles(16)) as human:
+    with hostile_blog() as hostile, Blog(human_articles(18)) as human:
         scans = api.scan([hostile.url, human.url])
         with dashboard(shared_home) as url:
             yield SimpleNamespace(url=url, hostile=scans[0], human=scans[1], blog=human)
@@ -119,14 +119,14 @@ def test_leaving_out_reviewing_rescanning_comparing_and_deleting(page, served):
     assert (stored.verdict, stored.margin) == (Verdict.NO_LLM_SIGNAL, scan.margin)
     assert stored.review.verdict == Verdict.LLM_DOMINANT
 
-    with Blog(llm_articles(16)) as rewritten:
+    with Blog(llm_articles(18)) as rewritten:
         served.blog.routes |= rewritten.routes
     choose_from_menu(page, "Rescan")
     expect(heading(page, "Mostly LLM-written")).to_be_visible()
     expect(page.locator(".sl-remarks")).to_contain_text("The verdict has changed")
     expect(page.locator(".sl-remarks")).to_contain_text("The owner told us.")
     page.get_by_role("tab", name="History").click()
-    expect(page.get_by_text("16 pages with changed text")).to_be_visible()
+    expect(page.get_by_text(f"{scan.pages_scored} pages with changed text")).to_be_visible()
 
     choose_from_menu(page, "Rescore")
     expect(page).to_have_url(re.compile(rf"scan={scan.scan_id + 2}\b"))

@@ -1,10 +1,11 @@
 """Plain words for detectors, margins, error rates and dropped pages."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from sitelens.core.records.reference import ErrorRate
-from sitelens.core.records.scan import Review, Scan, Visit
+from sitelens.core.records.scan import Result, Review, Scan, Visit
 from sitelens.core.records.verdict import Decision
 from sitelens.core.report.palette import VERDICT_LABELS
 
@@ -125,6 +126,11 @@ def circumstances(scan: Scan) -> list[str]:
 def notes(scan: Scan) -> list[str]:
     sources = filter(None, [scan.judgement, scan.crawl])
     return list(dict.fromkeys(note for source in sources for note in source.notes))
+
+
+def review_of(result: Result) -> str:
+    """A review outlasts scans, so it may confirm one scan's verdict and overturn another's."""
+    return replace(result.review, machine_verdict=result.verdict).action if result.review else ""
 
 
 def review_summary(review: Review) -> str:
