@@ -60,11 +60,10 @@ def main_text(document: Document, kind: PageType, model: Network) -> MainText:
     if not page.blocks:
         return MainText([], [])
     found = select(page, kind.name, model_inputs(page, kind.shares), model)
-    content = found.chosen & ~page.furniture
     return MainText(
         page.where(found.chosen),
-        page.where(content & ~page.teaser),
-        float(page.size[content & page.teaser].sum() / max(page.size[content].sum(), 1)),
+        page.where(found.own & ~page.teaser),
+        float(page.size[found.own & page.teaser].sum() / max(page.size[found.own].sum(), 1)),
         found.quality,
         found.used_fallback,
     )

@@ -18,6 +18,8 @@ _CONTAINERS = {"div", "section", "aside", "header", "td"}
 @dataclass(frozen=True)
 class Selection:
     chosen: Flags
+    own: Flags
+    """The chosen blocks that are not furniture, such as a byline."""
     quality: float
     """The F1 that the model expects of this choice."""
     used_fallback: bool
@@ -42,9 +44,15 @@ def select(page: Layout, page_type: str, inputs: dict[str, Array], model: Networ
     body = allowed if is_scrap(page, content, allowed) else content
     if used_fallback := is_scrap(page, chosen, body):
         chosen |= body
+    own = chosen & ~page.furniture
+    if is_scrap(page, own, chosen):  # the theme gave the article a furniture's name
+        own = chosen
+    elif page_type in ("article", "documentation") and (page.writing * own).any():
+        last_paragraph = np.flatnonzero(page.writing * own)[-1]
+        chosen[last_paragraph:] = own[last_paragraph:]
     expected = chance * page.size
     quality = 2 * expected[chosen].sum() / max(page.size[chosen].sum() + expected.sum(), 1)
-    return Selection(chosen, float(quality), used_fallback)
+    return Selection(chosen, own, float(quality), used_fallback)
 
 
 def is_scrap(page: Layout, part: Flags, body: Flags) -> bool:
