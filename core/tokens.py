@@ -18,8 +18,8 @@ _PLAIN_MARKS = str.maketrans(
 )
 _DASH = re.compile(r" ?(?:[—―]|-{2,})+ ?| - ")
 _SPACE_BEFORE_STOP = re.compile(r" (?=[,.;:?!](?: |$))")
-# Far more than any token's length, so that a huge text costs no more than a page.
-_CHARACTERS_PER_TOKEN = 32
+# Well over prose's 4 to 5, and it keeps a huge text from costing more than a page.
+_CHARACTERS_PER_TOKEN = 12
 
 
 @cache

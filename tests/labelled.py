@@ -8,7 +8,18 @@ from sitelens.core.records.reading import Window
 from sitelens.core.records.verdict import ScoredPage
 
 WINDOW = Window((256,), (12, 18))
-WORDS = ["garden", "kettle", "harbour", "violin", "ledger", "glacier", "saddle", "lantern", "orchard", "compass"]
+WORDS = [
+    "garden",
+    "kettle",
+    "harbour",
+    "violin",
+    "ledger",
+    "glacier",
+    "saddle",
+    "lantern",
+    "orchard",
+    "compass",
+]
 # For each set: its label, how far its hidden states lean to LLM, and its mean Binoculars score.
 SETS = {"human": ("human", 0, 1.0), "old": ("llm", 1, 0.85), "frontier": ("llm", 1, 1.06)}
 

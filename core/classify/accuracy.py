@@ -18,7 +18,7 @@ CHECKS = {
     ),
     "left_out": (
         "Sites unlike any that it was fitted on",
-        "The rule is refitted without the named sites, with the token limit, layers and C above. "
+        "The rule is refitted without the named sites, with the token limit, layers and penalty above. "
         "A site counts under each family that it names. A personal voice says I or my twice in "
         "the opening of a third of its pages.",
         "Flagged",
@@ -78,7 +78,7 @@ def _blocks(classifier: Classifier) -> Iterator[str]:
     if not rule.style:
         return
     yield (
-        f"`style` reads layers {', '.join(map(str, rule.style.layers))} with C = "
+        f"`style` reads layers {', '.join(map(str, rule.style.layers))} with penalty "
         f"{rule.style.regularisation:g}. Each fold chose its own settings without its test sites: "
         f"{'; '.join(evaluation.choices)}."
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
@@ -16,8 +16,9 @@ from sitelens.core.classify.sample import FOLDS, Mask, Sample
 from sitelens.core.records.reading import Window
 
 WINDOW = Window(limits=(128, 192, 256), layers=(6, 9, 12, 15, 18, 21, 24, 27))
-LAYERS = ((12, 18), (9, 15, 21), (6, 12, 18, 24))
-REGULARISATIONS = (0.001, 0.01)
+LAYERS = ((12, 18), (12, 15, 18), (9, 15, 21))
+# Ridge penalties for each page, so that one value suits a corpus of any size.
+REGULARISATIONS = (0.1, 0.4, 1.6)
 MADE_UP_SITES = 2000
 
 
@@ -29,7 +30,7 @@ class Choice:
 
     def __str__(self) -> str:
         layers = ", ".join(map(str, self.layers))
-        return f"{self.limit} tokens, layers {layers}, C = {self.regularisation:g}"
+        return f"{self.limit} tokens, layers {layers}, penalty {self.regularisation:g}"
 
 
 def choices(sample: Sample) -> list[Choice]:
@@ -109,10 +110,13 @@ class Fitter:
 
 
 def _fit_style(choice: Choice, states: np.ndarray, is_llm: Mask) -> Style:
+    """Least squares, which carries over to unseen generators better than logistic regression."""
     scaler = StandardScaler(copy=False)
     features = scaler.fit_transform(states.reshape(len(states), -1).astype(np.float32))
-    model = LogisticRegression(C=choice.regularisation, class_weight="balanced", max_iter=300)
-    weights = model.fit(features, is_llm).coef_[0] / scaler.scale_
+    model = RidgeClassifier(
+        choice.regularisation * len(states), class_weight="balanced", solver="lsqr", copy_X=False
+    )
+    weights = model.fit(features, is_llm).coef_.ravel() / scaler.scale_
     bias = float(model.intercept_[0] - weights @ scaler.mean_)
     return Style(choice.layers, choice.regularisation, bias, tuple(weights.round(6).tolist()))
 
