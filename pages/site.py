@@ -10,7 +10,10 @@ from sitelens.core.report import decision_charts
 from sitelens.core.report.hindsight import hindsight
 from sitelens.core.report.markup import part
 from sitelens.core.report.pages import charted_detectors
+from sitelens.core.report.wording import notes
 from sitelens.pages import site_actions, site_progress, site_tabs, widgets
+
+NOTE_HEIGHT = 60
 
 
 def render() -> None:
@@ -33,8 +36,11 @@ def _verdict(scan: Scan, reference: Reference) -> None:
     if charted_detectors(scan, reference):
         words, picture = st.columns(2)
         words.container(key="verdict", height="stretch").html(part("verdict", scan))
+        margins = decision_charts.margins([scan], reference)
+        # Keep it about as tall as the verdict beside it.
+        margins.figure.layout.height += NOTE_HEIGHT * len(notes(scan)[1:4])
         with picture:
-            widgets.chart(decision_charts.margins([scan], reference), "margins")
+            widgets.chart(margins, "margins")
     else:
         widgets.show("verdict", scan)
     if scan.verdict in (Verdict.BLOCKED, Verdict.UNREACHABLE):

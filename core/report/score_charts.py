@@ -27,7 +27,8 @@ CHATGPT_LAUNCH = "2022-11-30"
 TENTHS = [f"{tenth}0%" for tenth in range(1, 10)]
 _BAND = {"type": "rect", "fillcolor": faded(HUMAN, 0.16), "line": {"width": 0}, "layer": "below"}
 _BAND_GUIDE = "The blue band holds nine in ten known human pages."
-_UNDER_LEGEND = {"l": 8, "r": 8, "t": 54, "b": 8}
+# Fixed, since Plotly draws a chart again for each margin that it has to fit.
+_UNDER_LEGEND = {"l": 64, "r": 8, "t": 62, "b": 52, "autoexpand": False}
 
 
 def histogram(scan: Scan, reference: Reference, detector: str) -> Chart:
@@ -97,6 +98,8 @@ def deciles(scans: Sequence[Scan], reference: Reference, detector: str) -> Chart
         figure(
             traces,
             x={"title": {"text": "Share of pages that score lower"}, "type": "category"},
+            # The names of several sites can take several lines.
+            margin=_UNDER_LEGEND | {"t": 44, "autoexpand": len(scans) > 1},
             **_upright_score(detector, known, traces),
         ),
     )
