@@ -6,12 +6,14 @@ the Python language reference, as the standard library carries it.
 
 import random
 import re
+import socket
 from functools import cache
 from html import escape
 from pydoc_data.topics import topics
 
 from crawling import Answer, Server, urlset
 
+_PORTS_USED = set()
 LLM_MARK = "Ultimately,"  # On every LLM page and no human one, for `cheap_worker` to go by.
 SUBJECTS = """home composting, meal planning, remote work, indoor gardening, personal budgeting,
 trail running, digital minimalism, sourdough baking, solar power, sleep hygiene, language learning,
@@ -118,6 +120,15 @@ class Blog(Server):
     def __init__(self, articles, head=""):
         super().__init__(blog_routes(articles, head))
         self.site = self.url.removeprefix("http://")
+
+    def server_bind(self):
+        # A port that came round again would be the same site, and its old result would be reused.
+        super().server_bind()
+        while self.server_address[1] in _PORTS_USED:
+            self.socket.close()
+            self.socket, self.server_address = socket.socket(), (self.server_address[0], 0)
+            super().server_bind()
+        _PORTS_USED.add(self.server_address[1])
 
     def __exit__(self, *_):
         self.shutdown()

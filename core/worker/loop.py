@@ -29,7 +29,7 @@ from sitelens.core.worker.scorer import BATCH, Rank, Scorer
 T = TypeVar("T")
 TICK_SECONDS = 0.1
 IDLE_SECONDS = 600
-SITES_IN_FLIGHT = 32
+SITES_IN_FLIGHT = 100
 SMALL_JOB = 8  # Jobs of up to this many sites have as many places of their own, and go first.
 MAX_BACKLOG = 64  # With this many texts waiting to be scored, more sites would only wait too.
 
@@ -57,7 +57,7 @@ class Worker:
     async def run(self) -> None:
         """Return once long idle. Raises `StorageError` if the store can't be written."""
         # Name look-ups run on this pool, and a dead name server holds a thread for a long time.
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * SITES_IN_FLIGHT))
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(SITES_IN_FLIGHT))
         await self._store(progress.recover)
         await self._store(checks.drop_answered)
         scoring = asyncio.create_task(self._scorer.run())

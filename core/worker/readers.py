@@ -14,7 +14,7 @@ from sitelens.core.records.page import Page
 from sitelens.core.records.rejection import Rejection
 from sitelens.core.settings import home
 
-MAX_CHILDREN = 4
+CHILDREN = 2  # They take 150 MB each, and two read far faster than the models score.
 PAGE_SECONDS = 30.0
 TOO_SLOW = Rejection("too_slow", "reading it crashed or ran past its time limit")
 Read = Callable[[Fetched, bool], Page]
@@ -31,7 +31,7 @@ class Readers:
 
     def __init__(self, read: Read = _read, seconds: float = PAGE_SECONDS) -> None:
         self._read, self._seconds = read, seconds
-        self._free = asyncio.Semaphore(min(os.cpu_count() or 1, MAX_CHILDREN))
+        self._free = asyncio.Semaphore(CHILDREN)
         self._idle: list[ProcessPoolExecutor] = []
 
     async def read(self, fetched: Fetched, *, strict: bool) -> Page:

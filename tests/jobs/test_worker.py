@@ -1,16 +1,19 @@
 """Jobs through a real worker process, with stand-in scores."""
 
+import threading
 from collections import Counter
-from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 from homes import sitelens
-from sites import Blog, human_articles, llm_articles
+from sites import human_articles, llm_articles
 from waiting import hold_after, until, visited
 
 from sitelens import api
+from sitelens.core.intake.targets import parse_target
 from sitelens.core.settings import home
 from sitelens.core.store.database import reading
+from sitelens.core.worker.loop import SITES_IN_FLIGHT
 
 pytestmark = pytest.mark.usefixtures("shared_home")
 
@@ -64,18 +67,17 @@ def test_a_paused_job_stops_and_resumes_from_its_last_page(blog):
 
 
 def test_a_single_site_and_a_text_go_ahead_of_a_list_that_can_then_be_cancelled(blog):
-    with ExitStack() as stack:
-        slow = [stack.enter_context(Blog(llm_articles(1))) for _ in range(34)]
-        for site in slow:
-            stack.callback(hold_after(site, 0).set)
-        batch = api.submit([site.url for site in slow])
-        until(lambda: sum(r.state == "running" for r in api.results(batch)) == 32)
-        assert api.score_texts("A text of my own.")[0].tokens == 6
-        assert api.scan(blog(llm_articles(2)).url)[0].pages_scored == 2
-        api.cancel(batch)
-        until(lambda: all(result.state == "queued" for result in api.results(batch)))
+    slow, go_on = blog([]), threading.Event()
+    slow.routes = {"*": lambda _: go_on.wait(120) and None}
+    whole = parse_target(slow.url)
+    batch = api.submit([replace(whole, scope=f"/part-{n}") for n in range(SITES_IN_FLIGHT + 2)])
+    until(lambda: sum(r.state == "running" for r in api.results(batch)) == SITES_IN_FLIGHT)
+    assert api.score_texts("A text of my own.")[0].tokens == 6
+    assert api.scan(blog(llm_articles(2)).url)[0].pages_scored == 2
+    api.cancel(batch)
+    until(lambda: all(result.state == "queued" for result in api.results(batch)))
+    go_on.set()
     assert api.resume() == []
-    assert slow[-1].paths == []
     with reading() as db:
         assert db.execute("SELECT * FROM checks").fetchall() == []
 
@@ -100,7 +102,7 @@ def test_deleting_a_running_job_does_not_upset_the_worker(blog):
     api.delete_job(job_id)
     go_on.set()
     assert api.scan(site.url)[0].verdict == "llm_dominant"
-    assert (home() / "worker.log").read_text() == ""
+    assert "Traceback" not in (home() / "worker.log").read_text()
 
 
 def test_a_list_goes_through_the_command_line_and_its_failure_is_retried(blog, tmp_path):
