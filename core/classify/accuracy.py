@@ -18,9 +18,9 @@ CHECKS = {
     ),
     "left_out": (
         "Sites unlike any that it was fitted on",
-        "The rule is refitted without the named sites, with the token limit, layers and penalty above. "
-        "A site counts under each family that it names. A personal voice says I or my twice in "
-        "the opening of a third of its pages.",
+        "The rule is refitted without the named sites, with the token limit, layers and penalty "
+        "above. A site counts under each family that it names. A personal voice says I or my "
+        "twice in the opening of a third of its pages.",
         "Flagged",
     ),
     "made_up": (

@@ -13,9 +13,8 @@ from sitelens.core.profiles import Profile
 from sitelens.core.records.reading import Reading, Window
 
 _SCHEMA = """
-pragma busy_timeout = 30000;
+pragma auto_vacuum = full;
 pragma journal_mode = wal;
-pragma synchronous = normal;
 create table if not exists readings (
     tokens text, recipe text, precision text, reading blob, primary key (tokens, recipe, precision)
 );
@@ -66,6 +65,8 @@ class ReadingCache:
     def _open(self) -> Iterator[Database]:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with closing(Database(self.path)) as db:
-            db.executescript(_SCHEMA)
+            db.executescript("pragma busy_timeout = 30000; pragma synchronous = normal;")
+            if not db.table_names():
+                db.executescript(_SCHEMA)
             with db.conn:
                 yield db
