@@ -86,7 +86,7 @@ def main() -> None:
     ]
     sites = list(with_prose(chosen, Settings().pages))
     exact = scored(sites, "float32", options.pages)
-    print("precision, pages, mean |Binoculars change|, its sign kept, |style change| / SD, flips")
+    print("precision, pages, Binoculars |change|, change, |style change| / SD, flips")
     for precision in options.precisions:
         rounded = scored(sites, precision, options.pages)
         binoculars, style = (column(rounded, d) - column(exact, d) for d in ("binoculars", "style"))

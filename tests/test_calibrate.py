@@ -104,7 +104,7 @@ def test_the_experiments_cover_every_detector_quantile_and_page_count(folder):
         ('{"site": "a", "label": "robot", "html": ""}', "`llm` or `human`"),
         ('\n{"site": "a", "label": "llm"}', "Line 2 of"),
         (
-            '{"site": "a", "label": "llm", "html": ""}\n{"site": "a", "label": "human", "html": ""}',
+            '{"site":"a","label":"llm","html":""}\n{"site":"a","label":"human","html":""}',
             "unlike",
         ),
     ],
