@@ -94,7 +94,8 @@ def main() -> None:
             judge(a).verdict != judge(b).verdict for a, b in zip(exact, rounded, strict=True)
         )
         print(
-            f"{precision}, {len(style)}, {np.abs(binoculars).mean():.4f}, {binoculars.mean():+.4f}, "
+            f"{precision}, {len(style)}, {np.abs(binoculars).mean():.4f}, "
+            f"{binoculars.mean():+.4f}, "
             f"{np.abs(style).mean() / column(exact, 'style').std():.1%}, "
             f"{flips if options.pages >= MIN_PAGES else 'too few pages'}",
             flush=True,

@@ -10,7 +10,9 @@ LOWER_FOR_LLM = ("binoculars", "log_rank", "entropy")
 # Deciles move together, and a looser fit would weigh their noise against each other.
 SVM_C = 0.1
 # In standard deviations of the human sites: how far the boundary stays from the most LLM-like.
-CLEARANCE = 1.0
+# Formulaic human copy is predictable, so the untrained detectors' human tail is the longer one.
+STYLE_CLEARANCE = 1.0
+CLEARANCE = 2.0
 MADE_UP_QUANTILE = 0.999
 
 
@@ -25,9 +27,10 @@ def plain_svm(sites: Floats, is_llm: Mask) -> tuple[Floats, float]:
 
 def fit_svm(detector: str, sites: Floats, is_llm: Mask, made_up: Floats) -> Svm:
     weights, bias = _one_sided(sites, is_llm, -1 if detector in LOWER_FOR_LLM else 1)
+    clearance = STYLE_CLEARANCE if detector == "style" else CLEARANCE
     human = sites[~is_llm] @ weights
     spread = human.std() or 1.0
-    edge = max(-bias, human.max() + CLEARANCE * spread)
+    edge = max(-bias, human.max() + clearance * spread)
     if len(made_up):
         edge = max(edge, np.quantile(made_up @ weights, MADE_UP_QUANTILE))
     typical = sites[~is_llm].mean(0)
@@ -36,12 +39,15 @@ def fit_svm(detector: str, sites: Floats, is_llm: Mask, made_up: Floats) -> Svm:
 
 
 def _one_sided(sites: Floats, is_llm: Mask, sign: int) -> tuple[Floats, float]:
-    """Drop deciles whose weight points the wrong way.
+    """Leave out the LLM sites and the deciles that point the wrong way.
 
     Frontier sites have higher Binoculars scores than human ones, and an SVM that learned this
     would lose the older generators.
     """
-    used = np.ones(sites.shape[1], dtype=bool)
+    level = sign * sites.mean(1)
+    seen = ~is_llm | (level > np.median(level[~is_llm]))
+    sites, is_llm = sites[seen], is_llm[seen]
+    used = np.full(sites.shape[1], is_llm.any())
     while used.any():
         weights = np.zeros(len(used))
         weights[used], bias = plain_svm(sites[:, used], is_llm)
