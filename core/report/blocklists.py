@@ -15,7 +15,7 @@ SUBDOMAIN_PLATFORMS = frozenset(
     gitlab.io hashnode.dev hatenablog.com herokuapp.com livejournal.com micro.blog myshopify.com
     neocities.org netlify.app notion.site over-blog.com pages.dev quora.com readthedocs.io
     squarespace.com typepad.com vercel.app web.app webflow.io weebly.com wixsite.com
-    wordpress.com""".split()  # noqa: SIM905
+    wordpress.com""".split()
 )
 _PLATFORMS = SUBDOMAIN_PLATFORMS | SHARED_PLATFORMS.keys()
 
