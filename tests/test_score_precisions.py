@@ -63,6 +63,8 @@ def tiny_pair(precision, device="cpu"):
 def test_a_quantized_falcon_scores_alike_and_comes_back_from_disk(precision, device, tmp_path):
     if precision == "fp8" and device != "cpu" and torch.cuda.get_device_capability() < (8, 9):
         pytest.skip("this GPU has no fp8")
+    if precision == "fp8" and device == "cpu" and torch.__version__ < "2.13":
+        pytest.skip("this torch has no row-wise fp8 on a CPU")
     pair, placement = tiny_pair(precision, device)
     assert sum(isinstance(m, LowPrecisionLinear) for m in pair.observer.body.modules()) == 8
     readings = pair.read(TEXTS, WINDOW)
@@ -93,3 +95,13 @@ def test_running_out_of_memory_halves_the_batch():
     run_out_above(pair, 0)
     with pytest.raises(ModelError, match="too little free memory"):
         pair.read(TEXTS, WINDOW)
+
+
+def test_compiled_layers_serve_new_lengths_without_compiling_again():
+    graphs = []
+    pair, _ = tiny_pair("bfloat16")
+    for layer in (*pair.observer.body.h, *pair.performer.body.h):
+        layer.compile(dynamic=True, fullgraph=True, backend=lambda g, _: graphs.append(g) or g)
+    for length in (30, 41, 57):
+        pair.read([list(range(length))] * 3, WINDOW)
+    assert len(graphs) == 1
