@@ -128,7 +128,7 @@ def published_classifier(path: Path, progress: Progress) -> Classifier:
     _require_enough(sample)
     classifier, _ = _fit(sample, "falcon", "the study's precision", progress)
     data = (f"published Falcon-7B scores ({path.name})",)
-    return replace(classifier, data=data, safety_shift=published.SAFETY_SHIFT)
+    return replace(classifier, data=data)
 
 
 def published_experiments(path: Path) -> Iterator[Experiment]:
@@ -147,7 +147,7 @@ def _fit(
     references = validation.references(_unseen_scores(fitter, rule))
     evaluation = validation.evaluation()
     return Classifier(
-        variant, revisions(variant), precision, (), 0.0, evaluation, references, rule
+        variant, revisions(variant), precision, (), evaluation, references, rule
     ), validation
 
 

@@ -1,6 +1,5 @@
 """The shipped classifiers, on scores placed relative to their own boundaries."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +9,6 @@ import pytest
 from sitelens.core.classify.classifier import UNCERTAIN_BAND, classifiers, deciles
 from sitelens.core.classify.judge import judge, reference
 from sitelens.core.errors import ModelError
-from sitelens.core.profiles import MODELS_FOLDER
 from sitelens.core.records.verdict import ScoredPage, Verdict
 
 
@@ -38,7 +36,8 @@ def site(style=-5.0, binoculars=-5.0, count=20, text="", **others):
         ((-3, -4), Verdict.NO_LLM_SIGNAL, "style", None),
         ((-UNCERTAIN_BAND / 2, -4), Verdict.UNCERTAIN, "style", None),
         ((2, -4), Verdict.LLM_DOMINANT, "style", "Only the style"),
-        ((-4, 2), Verdict.LLM_DOMINANT, "binoculars", "Only Binoculars"),
+        ((-4, 0.2), Verdict.UNCERTAIN, "binoculars", None),
+        ((-4, 3), Verdict.LLM_DOMINANT, "binoculars", "Only Binoculars"),
         ((1, 2), Verdict.LLM_DOMINANT, "binoculars", None),
     ],
 )
@@ -112,9 +111,10 @@ def test_a_users_classifier_is_used_unless_it_was_fitted_on_other_models(tmp_pat
 
 
 def test_the_shipped_classifier_keeps_its_false_flags_down():
-    errors = json.loads((MODELS_FOLDER / "small.json").read_bytes())["evaluation"]["errors"]
-    assert errors["false_flags"]["upper_bound"] < 0.04
-    assert errors["misses"]["errors"] <= 0.1 * errors["misses"]["sites"]
+    shipped = reference()
+    assert shipped.detectors["style"].false_flags.errors == 0
+    assert shipped.false_flags.errors <= 2
+    assert shipped.misses.errors <= 0.03 * shipped.misses.sites
 
 
 def test_the_accuracy_page_is_the_shipped_classifiers_own():

@@ -99,9 +99,14 @@ def test_running_out_of_memory_halves_the_batch():
 
 def test_compiled_layers_serve_new_lengths_without_compiling_again():
     graphs = []
+
+    def count(graph, _inputs):
+        graphs.append(graph)
+        return graph
+
     pair, _ = tiny_pair("bfloat16")
     for layer in (*pair.observer.body.h, *pair.performer.body.h):
-        layer.compile(dynamic=True, fullgraph=True, backend=lambda g, _: graphs.append(g) or g)
+        layer.compile(dynamic=True, fullgraph=True, backend=count)
     for length in (30, 41, 57):
         pair.read([list(range(length))] * 3, WINDOW)
     assert len(graphs) == 1

@@ -58,7 +58,8 @@ def _blocks(classifier: Classifier) -> Iterator[str]:
         f"{classifier.precision} on up to {rule.token_limit:,} tokens, of which {len(sites)} sites "
         "have enough for a verdict. Figures are from five-fold cross-validation with each owner in "
         "one fold, over the sites with sure labels. `uncertain` counts as not flagged. Each bound "
-        "is the one-sided 95% upper confidence bound on the true rate."
+        "is the one-sided 95% upper confidence bound on the true rate. Any margin above zero "
+        "counts as a flag here, though a scan calls a weak one by Binoculars alone `uncertain`."
     )
     rows = {"**The verdict**": evaluation.errors} | {
         f"`{name}` alone{' (decides)' * detector.deciding}": Errors(
@@ -69,12 +70,6 @@ def _blocks(classifier: Classifier) -> Iterator[str]:
     yield _table(["", *_ERROR_COLUMNS], ([name, *_rates(errors)] for name, errors in rows.items()))
     uncertain = sum(-UNCERTAIN_BAND < site.margin <= 0 for site in sites)
     yield f"{uncertain} of all {len(sites)} sites are `uncertain` before further pages are read."
-    if classifier.safety_shift:
-        yield (
-            "These scores are other people's; we have not run the real Falcon weights. So this "
-            f"classifier flags a site alone only if the flag survives adding "
-            f"{classifier.safety_shift} to every score, which the table leaves out."
-        )
     if not rule.style:
         return
     yield (

@@ -18,7 +18,10 @@ from sitelens.core.settings import home
 
 Floats = NDArray[np.float64]
 DECILES = np.arange(1, 10) / 10
-DECIDING = ("style", "binoculars")
+# The detectors that decide, and what is added to every score before one may flag a site alone.
+# Formulaic human copy is predictable too, and Falcon's classifier rests on other people's scores.
+SAFETY_SHIFTS = {"style": 0.0, "binoculars": 0.03}
+DECIDING = tuple(SAFETY_SHIFTS)
 # Margins from minus this up to zero are `uncertain`.
 UNCERTAIN_BAND = 0.5
 # A variant is a profile whose scores one classifier covers. NF4 moves Falcon's too far to share.
@@ -92,8 +95,6 @@ class Classifier:
     models: dict[str, str]
     precision: str
     data: tuple[str, ...]
-    safety_shift: float
-    """Added to every score before it may flag a site alone, where the scores weren't ours."""
     evaluation: Evaluation
     detectors: dict[str, DetectorReference]
     rule: Rule

@@ -21,8 +21,8 @@ def reason(verdict: Verdict, pages: int, margin: float, decided_by: str) -> str:
         return f"Taken together, the {pages} pages scored don't read like those of known LLM sites."
     if verdict is Verdict.UNCERTAIN and margin > 0:
         return (
-            "Only the Falcon classifier fired, by too little to rely on, "
-            "since it was fitted on other people's scores."
+            "The pages are unusually predictable, but formulaic human writing can be too, "
+            "and the style detector did not fire."
         )
     if verdict is Verdict.UNCERTAIN:
         return f"The {pages} pages scored come close to known LLM sites, but not enough for a flag."

@@ -9,6 +9,7 @@ from sitelens.core.classify import explain, mixture
 from sitelens.core.classify.accuracy import accuracy_markdown
 from sitelens.core.classify.classifier import (
     DECIDING,
+    SAFETY_SHIFTS,
     UNCERTAIN_BAND,
     Classifier,
     Floats,
@@ -46,7 +47,7 @@ def judge(pages: Sequence[ScoredPage], seed: int = 0) -> Judgement:
             decisions[name] = _decision(svm, scores, deciding=detector in DECIDING)
             if detector in DECIDING:
                 resampled.append(svm.margin(deciles(scores[resamples])))
-                flagged |= bool(svm.margin(deciles(scores + classifier.safety_shift)) > 0)
+                flagged |= bool(svm.margin(deciles(scores + SAFETY_SHIFTS[detector])) > 0)
 
     margin, decided_by = max((d.margin, name) for name, d in decisions.items() if d.deciding)
     low, high = np.quantile(np.max(resampled, axis=0), [0.05, 0.95])

@@ -18,8 +18,6 @@ from sitelens.core.records.verdict import ScoredPage
 DETECTORS = ("binoculars", "fast_detect_gpt_probability")
 # The pages are unfiltered, and this stands in for the filter of 200 tokens.
 MIN_WORDS = 150
-# How far our Binoculars scores may sit from the published ones without causing a flag.
-SAFETY_SHIFT = 0.03
 
 
 def published_sample(path: Path) -> Sample:
