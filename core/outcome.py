@@ -38,11 +38,12 @@ def outcome(
         judgement = replace(judgement, reason=f"{_shortfall(funnel)} {advice}")
     elif stopped:
         notes.append(f"The crawl ended early. {stopped.reason}")
+    unlucky = PASSING_TROUBLE & funnel.dropped.keys() or (crawl and crawl.incomplete)
     return Outcome(
         replace(judgement, notes=(*notes, *judgement.notes)),
         crawl,
         visits=len(visits),
-        reusable=not stopped and not (short and PASSING_TROUBLE & funnel.dropped.keys()),
+        reusable=not stopped and not (short and unlucky),
     )
 
 
@@ -67,4 +68,4 @@ def _advice(visits: Sequence[Visit], funnel: Funnel, target: Target) -> str:
         return f"Its pages are built by scripts: {unrendered[-1].detail.rstrip('.')}."
     if target.pages:
         return "List more pages, or scan the whole site."
-    return "If its articles are under one path or on another host, scan that address."
+    return "If its articles are on another host, scan that; if under one path, use --path-only."

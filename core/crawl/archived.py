@@ -1,7 +1,7 @@
 """A site read from a web archive. The site itself is never contacted."""
 
 from sitelens.core.crawl.browser import no_browser
-from sitelens.core.crawl.captures import MAX_CAPTURES, Capture, is_public_name
+from sitelens.core.crawl.captures import MAX_CAPTURES, RECENT_YEARS, Capture, is_public_name
 from sitelens.core.crawl.client import Client
 from sitelens.core.crawl.commoncrawl import CommonCrawl
 from sitelens.core.crawl.failure import FetchError
@@ -37,6 +37,7 @@ class ArchivedSite(Site):
         wayback = client.settings.source == Source.WAYBACK
         self._archive = Wayback(client) if wayback else CommonCrawl(client)
         self._captures: dict[str, Capture] = {}
+        self._older: list[str] = []
 
     async def read_index(self) -> None:
         try:
@@ -48,9 +49,14 @@ class ArchivedSite(Site):
         self._captures = {page_key(c.url): c for c in found if self._frontier.holds(c.url)}
         if not self._captures:
             raise self._outcome(FetchError("not_archived", "it holds no page from those dates"))
-        await self._frontier.add_list([each.url for each in self._captures.values()])
-        self._found_by.append(self._client.settings.source)
         stamps = sorted(each.timestamp for each in self._captures.values())
+        # A domain can change hands, so its last years are used up before any earlier ones.
+        since = f"{int(stamps[-1][:4]) - RECENT_YEARS:04}{stamps[-1][4:]}"
+        self._older = [c.url for c in self._captures.values() if c.timestamp < since]
+        await self._frontier.add_list(
+            [c.url for c in self._captures.values() if c.timestamp >= since]
+        )
+        self._found_by.append(self._client.settings.source)
         first, last = (f"{at[:4]}-{at[4:6]}-{at[6:8]}" for at in (stamps[0], stamps[-1]))
         self.notes.append(f"The pages come from {self._archive.name}, saved {first} to {last}.")
         if len(found) >= MAX_CAPTURES:
@@ -64,10 +70,12 @@ class ArchivedSite(Site):
 
     @property
     def _may_find_more(self) -> bool:
-        return False
+        return bool(self._older)
 
     async def _discover(self) -> None:
-        """The index was read whole at the start."""
+        if not self._frontier:
+            older, self._older = self._older, []
+            await self._frontier.add_list(older)
 
     async def _get_page(self, url: str) -> Reply:
         found = self._captures.get(page_key(url))

@@ -12,6 +12,7 @@ from sitelens.core.settings import Settings
 
 MAX_CAPTURES = 2000
 ENOUGH_CAPTURES = 100
+RECENT_YEARS = 2
 FIRST_ARCHIVE = date(1996, 1, 1)
 TIMESTAMP = re.compile(r"[0-9]{14}")
 PUBLIC_NAME = re.compile(

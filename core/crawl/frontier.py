@@ -82,6 +82,10 @@ class Frontier:
         """A long list takes a while, and other sites shouldn't wait for it."""
         return await asyncio.to_thread(self.add, links, base)
 
+    def put_off(self) -> None:
+        """Draw the pages known so far after any that are found later."""
+        self._pages = [(tier + MAX_ALIKE, place, url) for tier, place, url in self._pages]
+
     def pop(self) -> str:
         return heapq.heappop(self._pages)[2]
 

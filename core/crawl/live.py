@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from dataclasses import replace
+from functools import partial
 
 from sitelens.core.crawl.browser import Browser
 from sitelens.core.crawl.client import Client
@@ -12,6 +13,7 @@ from sitelens.core.crawl.locate import (
     addresses_to_try,
     find_front,
     front_address,
+    has_moved,
     scope_after_move,
 )
 from sitelens.core.crawl.outcomes import require_page
@@ -61,15 +63,18 @@ class LiveSite(Site):
         rules: Rules,
         skip: Skip,
     ) -> None:
-        moved = site_key(front.url) != site_key(target.url)
+        moved = has_moved(front.url, target)
         scope = scope_after_move(front.url, target.scope) if moved else target.scope
         super().__init__(client, front.url, scope, target.pages, self._rule_out)
         self._robots = robots
         self._rules = rules
         self._skip = skip
         self._front = front.page
+        self._health.has_front = isinstance(front.page, Reply)
         self._given = target.url
-        self._sitemaps = SitemapTree(client, robots)
+        self._sitemaps = SitemapTree(
+            client, robots, partial(self._missed, "A sitemap could not be read")
+        )
         self._renderer = Renderer(browser, client, robots)
         self._guesses: deque[str] = deque()
         self._follows_links = False
@@ -133,7 +138,10 @@ class LiveSite(Site):
         elif not frontier or self._draws % DRAWS_PER_ROUND == 0:
             await self._read_sitemaps()
         too_few = frontier.usable < (MIN_PAGES if frontier else TRUSTED_SITEMAP)
-        if too_few and not self._follows_links:
+        stale = self._health.only_dead_links
+        if (too_few or stale) and not self._follows_links:
+            if stale:
+                frontier.put_off()
             await self._start_on_links()
         while self._follows_links and frontier.hubs and self._wants_hub:
             await self._read_hub(frontier.pop_hub())
@@ -189,7 +197,7 @@ class LiveSite(Site):
             try:
                 known = await recent_addresses(self._client, self._url, self._scope)
             except FetchError as error:
-                self.notes.append(f"The Wayback Machine added no addresses: {error.detail}.")
+                self._missed("The Wayback Machine added no addresses", error)
             else:
                 if await self._frontier.add_list(known):
                     self._found_by.append("wayback")

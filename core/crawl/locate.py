@@ -14,7 +14,7 @@ from sitelens.core.crawl.robots import Robots
 from sitelens.core.crawl.urls import host_of, in_scope, normalise, origin_of, path_of
 from sitelens.core.crawl.walls import DOMAIN_MARKETS, SHORT_TEXT, is_parked, is_placeholder
 from sitelens.core.records.fetch import SiteUnavailable
-from sitelens.core.records.target import platform_scope, site_key
+from sitelens.core.records.target import Target, platform_scope, site_key
 from sitelens.core.records.verdict import MIN_PAGES, Verdict
 
 # The site has said no. Trying another of its addresses would be evasion.
@@ -49,15 +49,23 @@ def addresses_to_try(url: str, scheme_given: bool) -> list[str]:
 
 async def find_front(client: Client, robots: Robots, addresses: list[str]) -> Front:
     failures: dict[str, FetchError] = {}
+    missing: Front | None = None
     for url in islice(cycle(addresses), max(len(addresses), PATIENCE["connection"])):
         if url in failures and failures[url].reason not in WORTH_RETRYING:
             continue
         try:
-            return await _open_front(client, robots, url)
+            front = await _open_front(client, robots, url)
         except FetchError as error:
             if error.reason in FINAL:
                 raise unavailable(error) from error
             failures[url] = error
+            continue
+        if not isinstance(front.page, FetchError) or front.page.reason != "http_error":
+            return front
+        # A bare domain may answer 404 while `www.` has the site.
+        failures[url], missing = front.page, missing or front
+    if missing:
+        return missing
     raise unavailable(min(failures.values(), key=lambda error: VAGUENESS.get(error.reason, 0)))
 
 
@@ -110,6 +118,14 @@ def front_address(url: str, scope: str) -> str:
     path = path_of(url)
     top = origin_of(url) + (path if path.rstrip("/") == scope.rstrip("/") else scope)
     return normalise(top) or url
+
+
+def has_moved(front: str, target: Target) -> bool:
+    """To another host or path. Not so a closed path or account, which leads to others' pages."""
+    renamed = target.scope and not in_scope(front, target.scope) and path_of(front).strip("/")
+    return site_key(front) != site_key(target.url) or bool(
+        renamed and not platform_scope(target.url)
+    )
 
 
 def scope_after_move(front: str, scope: str) -> str:

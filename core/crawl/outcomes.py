@@ -23,7 +23,10 @@ OUTCOMES = {
     "refused": (Verdict.BLOCKED, f"The site turns crawlers away, but you can {ARCHIVE}."),
     "rate_limited": (Verdict.BLOCKED, "Try again later, with a longer --delay."),
     "parked": (Verdict.UNREACHABLE, "To judge it as it was, use --source wayback with --before."),
-    "no_such_host": (Verdict.UNREACHABLE, f"Check the spelling, or if it has closed, {ARCHIVE}."),
+    "no_such_host": (
+        Verdict.UNREACHABLE,
+        f"Check the spelling and your connection, or if it has closed, {ARCHIVE}.",
+    ),
     "tls": (Verdict.UNREACHABLE, f"Give its http:// address if it has one, or {ARCHIVE}."),
     "off_site": (Verdict.UNREACHABLE, "Scan that site instead."),
     "needs_browser": (Verdict.NOT_ENOUGH_PROSE, "Then scan the site again."),
@@ -32,6 +35,10 @@ OUTCOMES = {
 CONNECTION_ERRORS = ("connection", "timeout", "tls", "no_such_host")
 # How many of a kind, with no page read between them, end a site.
 PATIENCE = {"connection": 3, "bot_wall": 3, "rate_limited": 1, "refused": 15, "server_error": 10}
+DEAD_LINKS = 10
+# On a small site whose front page works, so few of these are stray links and no fault of the site.
+STRAY_LINKS = 2
+STRAY = {"http_error", "robots", "off_site", "refused"}
 
 
 def unavailable(error: FetchError) -> SiteUnavailable:
@@ -39,8 +46,8 @@ def unavailable(error: FetchError) -> SiteUnavailable:
     return SiteUnavailable(verdict, f"The site couldn't be read: {error.detail}. {advice}")
 
 
-def require_page(reply: Reply) -> Reply:
-    """Raise FetchError unless the reply is a whole HTML page, and not a wall's."""
+def require_answer(reply: Reply) -> None:
+    """Raise FetchError unless the reply is a success, and not a wall's."""
     status = f"the server answered with status {reply.status}"
     if maker := bot_wall(reply):
         raise FetchError("bot_wall", f"a bot wall ({maker}) answered")
@@ -50,6 +57,10 @@ def require_page(reply: Reply) -> Reply:
         raise FetchError("refused", status)
     if not reply.ok:
         raise FetchError("server_error" if reply.status >= 500 else "http_error", status)
+
+
+def require_page(reply: Reply) -> Reply:
+    require_answer(reply)
     if not reply.is_html:
         raise FetchError("not_html", f"the reply is {reply.content_type or 'of no type'}, not HTML")
     if reply.truncated:
@@ -63,9 +74,14 @@ class Health:
     def __init__(self, explain: Callable[[FetchError], SiteUnavailable]) -> None:
         self._explain = explain
         self._has_page = False
+        self.has_front = False
         self._streaks: Counter[str] = Counter()
         self._obstacles: Counter[str] = Counter()
         self._examples: dict[str, FetchError] = {}
+
+    @property
+    def only_dead_links(self) -> bool:
+        return not self._has_page and self._obstacles["http_error"] >= DEAD_LINKS
 
     def answered(self) -> None:
         self._streaks.clear()
@@ -90,5 +106,6 @@ class Health:
 
     def finish(self) -> None:
         """With no candidate left: if not one page could be read, say why."""
-        if not self._has_page and self._obstacles:
+        stray = self._obstacles.keys() <= STRAY and self._obstacles.total() <= STRAY_LINKS
+        if not self._has_page and self._obstacles and not (self.has_front and stray):
             raise self._explain(self._examples[self._obstacles.most_common(1)[0][0]])

@@ -40,7 +40,8 @@ class Outline:
             self.feeds.append(attributes.get("href", ""))
         elif tag == "meta" and attributes.get("http-equiv", "").lower() == "refresh":
             found = REFRESH.match(attributes.get("content", ""))
-            self.refresh = found[1] if found else ""
+            # Inside <noscript> it leads to a plea for JavaScript, not to where the site has gone.
+            self.refresh = found[1] if found and not self._unseen_depth else self.refresh
 
     def end(self, tag: str) -> None:
         self._unseen_depth -= tag in UNSEEN

@@ -30,6 +30,7 @@ class Site(ABC):
         self._visited: set[str] = set()
         self._found_by: list[str] = []
         self._days: Counter[str] = Counter()
+        self._incomplete = False
         self.notes: list[str] = []
 
     @property
@@ -42,6 +43,7 @@ class Site(ABC):
             urls_found=len(self._picked) or self._frontier.found,
             sitemap_dates=tuple(sorted(self._days.items())),
             notes=tuple(dict.fromkeys(self.notes)),
+            incomplete=self._incomplete,
         )
 
     @property
@@ -77,7 +79,7 @@ class Site(ABC):
         except FetchError as error:
             self._health.failed(error)
             return error.rejection
-        fetched = Fetched(candidate.url, reply.url, reply.body, reply.content_type)
+        fetched = Fetched(reply.url, reply.body, reply.content_type)
         self.remember(fetched)
         return fetched
 
@@ -88,6 +90,10 @@ class Site(ABC):
 
     async def aclose(self) -> None:
         await self._client.close()
+
+    def _missed(self, what: str, error: FetchError) -> None:
+        self._incomplete = True
+        self.notes.append(f"{what}: {error.detail}.")
 
     def _outcome(self, error: FetchError) -> SiteUnavailable:
         return unavailable(error)

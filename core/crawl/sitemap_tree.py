@@ -4,11 +4,12 @@ import asyncio
 import heapq
 import re
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 from sitelens.core.crawl.client import Client
 from sitelens.core.crawl.failure import FetchError
+from sitelens.core.crawl.outcomes import require_answer
 from sitelens.core.crawl.robots import Robots
 from sitelens.core.crawl.sitemaps import MAX_SITEMAP_BYTES, Sitemap, parse_sitemap
 from sitelens.core.crawl.urls import lot, normalise
@@ -16,6 +17,7 @@ from sitelens.core.crawl.urls import lot, normalise
 MAX_FILES = 60
 MAX_DEPTH = 4
 MAX_TIMEOUTS = 3
+MAY_PASS = ("bot_wall", "rate_limited", "server_error", "connection", "timeout")
 SELDOM_PROSE = re.compile(
     r"(?<![a-z])(tag|categor(y|ie)|taxonomie|author|user|product|collection|image|video"
     r"|attachment)s?(?![a-z])[^/]*$",
@@ -26,7 +28,10 @@ Branch: TypeAlias = "deque[str | Branch]"
 
 
 class SitemapTree:
-    def __init__(self, client: Client, robots: Robots) -> None:
+    def __init__(
+        self, client: Client, robots: Robots, missed: Callable[[FetchError], None]
+    ) -> None:
+        self._missed = missed
         self._client = client
         self._robots = robots
         self._root: Branch = deque()
@@ -90,10 +95,12 @@ class SitemapTree:
 
         try:
             reply = await self._client.get(url, limit=MAX_SITEMAP_BYTES, check=check)
-            if reply.ok:
-                with self._client.on_the_clock():
-                    return reply.url, await asyncio.to_thread(parse_sitemap, reply.body)
+            require_answer(reply)
+            with self._client.on_the_clock():
+                return reply.url, await asyncio.to_thread(parse_sitemap, reply.body)
         except FetchError as error:
+            if error.reason in MAY_PASS:
+                self._missed(error)
             self._timeouts += error.reason == "timeout"
         finally:
             self._seen |= route

@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from sitelens.core.crawl.captures import (
     ENOUGH_CAPTURES,
     MAX_CAPTURES,
+    RECENT_YEARS,
     Capture,
     archive_failure,
     capture,
@@ -25,7 +26,7 @@ NAME = "the Wayback Machine"
 INDEX_DELAY = 2.5  # 24 queries a minute. The limit is 30.
 REPLAY_DELAY = 0.1
 BACK_OFF = 60.0
-RECENT = timedelta(days=730)
+RECENT = timedelta(days=365 * RECENT_YEARS)
 # A live scan can do without the archive, so it doesn't wait long for it.
 OPTIONAL_SECONDS = 45.0
 OPTIONAL_PATIENCE = 5.0

@@ -24,8 +24,6 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Fetched:
-    requested: str
-    """The candidate's URL."""
     url: str
     """Where redirects ended. For an archived page, its address on the site."""
     body: bytes
@@ -49,6 +47,8 @@ class CrawlSummary:
     """Each day that the sitemaps give as a last change, in order, with its number of pages."""
     notes: tuple[str, ...] = ()
     """Sentences for the analyst: a move, a slow Crawl-delay, a limit that was reached."""
+    incomplete: bool = False
+    """A list of pages couldn't be had this time, so another try may find more."""
 
 
 class SiteUnavailable(Exception):

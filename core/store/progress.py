@@ -62,7 +62,7 @@ def fetched(scan_id: int, visit: Visit) -> Fetched:
             " WHERE scan_id = ? AND position = ?",
             (scan_id, visit.position),
         ).fetchone()
-    return Fetched(visit.url, url, zlib.decompress(html), content_type, visit.rendered)
+    return Fetched(url, zlib.decompress(html), content_type, visit.rendered)
 
 
 def record(scan_id: int, visited: Visited) -> bool:

@@ -56,7 +56,7 @@ class Worker:
 
     async def run(self) -> None:
         """Return once long idle. Raises `StorageError` if the store can't be written."""
-        # Name look-ups run on this pool, and a dead name server holds a thread for a long time.
+        # One site's huge sitemap holds a thread for seconds, and the others mustn't wait for it.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(SITES_IN_FLIGHT))
         await self._store(progress.recover)
         await self._store(checks.drop_answered)

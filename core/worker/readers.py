@@ -56,9 +56,7 @@ class Readers:
     async def _start(self) -> ProcessPoolExecutor:
         # A fork would carry the models and their threads along.
         child = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _die_with_parent)
-        sample = Fetched(
-            "", "https://example.com/", b"<p>Load what reading needs.</p>", "text/html"
-        )
+        sample = Fetched("https://example.com/", b"<p>Load what reading needs.</p>", "text/html")
         try:
             await asyncio.wrap_future(child.submit(self._read, sample, False))
         except Exception as error:

@@ -220,3 +220,11 @@ def test_common_crawl_says_why_it_has_nothing(common_crawl, path, answer, said):
     result = from_common_crawl(common_crawl)
     assert said in result.stop.reason
     assert not result.pages
+
+
+def test_a_domains_last_years_are_read_before_its_earlier_ones(web):
+    rows = [["20210601120000", SITE + path] for path in posts(20)]
+    rows += [["20120601120000", SITE + path] for path in posts(60, "/old-owner")]
+    archive = web(wayback_routes() | {CDX: json.dumps([["timestamp", "original"], *rows])})
+    paths = from_wayback(archive).paths
+    assert (set(paths[:20]), len(paths)) == (set(posts(20)), 80)

@@ -178,7 +178,7 @@ def test_what_is_not_html_is_not_read(web):
 def test_a_resumed_scan_draws_the_same_pages_and_asks_only_for_new_ones(web):
     server = web(linked_blog())
     whole = crawl(server.url).pages
-    stored = {page.requested: page for page in whole[:30]}
+    stored = {page.url: page for page in whole[:30]}
     server.log.clear()
 
     async def resume(crawler):
@@ -193,5 +193,21 @@ def test_a_resumed_scan_draws_the_same_pages_and_asks_only_for_new_ones(web):
                 drawn += [] if candidate.rejection else [candidate.url]
         return drawn
 
-    assert with_crawler(resume) == [page.requested for page in whole]
+    assert with_crawler(resume) == [page.url for page in whole]
     assert not {server.url + path for path in server.paths} & stored.keys()
+
+
+def test_a_sitemap_of_dead_pages_gives_way_to_the_sites_links(web):
+    stale = urlset(posts(500, "/gone"))
+    server = web({"/": linking(*posts(20)), "/sitemap.xml": stale, **posts(20)})
+    assert len(crawl(server.url, want=20).pages) == 20
+    assert sum("/gone" in path for path in server.paths) == 10
+
+
+@pytest.mark.parametrize(("status", "incomplete"), [(500, True), (404, False)])
+def test_a_sitemap_that_fails_is_reported(web, status, incomplete):
+    server = web({"/": linking(*posts(3)), "/sitemap.xml": Answer(status=status), **posts(3)})
+    summary = crawl(server.url).summary
+    assert (
+        summary.incomplete == ("sitemap could not be read" in "".join(summary.notes)) == incomplete
+    )

@@ -116,3 +116,29 @@ def test_tls_is_verified_against_the_name(web):
     assert "certificate is not valid" in misnamed.stop.reason
     assert not server.log
     assert len(crawl(f"a.test:{server.port}", names=names, tls=trusting).pages) == 20
+
+
+def test_a_refresh_for_browsers_without_scripts_is_no_move(web):
+    plea = web({"*": "Please turn JavaScript on."})
+    refresh = f'<noscript><meta http-equiv="refresh" content="0;url={plea.url}/"></noscript>'
+    assert len(crawl(web(blog() | {"/": refresh}).url).pages) == 20
+    assert not plea.log
+
+
+def test_a_bare_domain_that_answers_404_gives_way_to_www(web):
+    routes = blog()
+    server = web({"*": lambda r: routes.get(r.path) if "www." in r.headers["Host"] else None})
+    names = dict.fromkeys(["a.test", "www.a.test"], "127.0.0.1")
+    assert len(crawl(server.named("a.test"), names=names).pages) == 20
+
+
+def test_a_renamed_path_is_followed_and_a_closed_one_is_not(web):
+    news = posts(3, "/news")
+    moves = {"/blog": redirect("/news/"), "/closed": redirect("/")}
+    server = web({"/": linking(*news), "/news/": linking(*news), **news, **moves})
+    assert crawl(f"{server.url}/blog", scope="/blog").summary.site.endswith("/news")
+    assert not crawl(f"{server.url}/closed", scope="/closed").pages
+
+
+def test_one_broken_link_does_not_make_a_small_site_unreachable(web):
+    assert crawl(web({"/": linking("/old-page")}).url).stop is None

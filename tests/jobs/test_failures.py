@@ -93,7 +93,7 @@ def test_a_model_that_will_not_download_gives_a_sentence_and_no_verdict(tmp_path
 def test_a_page_that_hangs_or_crashes_its_reader_costs_only_that_page():
     async def main():
         readers = Readers(temperamental, seconds=0.3)
-        pages = [Fetched(url, url, b"", "text/html") for url in ("hang", "crash", "fine")]
+        pages = [Fetched(url, b"", "text/html") for url in ("hang", "crash", "fine")]
         return await asyncio.gather(*(readers.read(page, strict=False) for page in pages))
 
     assert [page.rejection and page.rejection.reason for page in asyncio.run(main())] == [
