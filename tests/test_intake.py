@@ -275,3 +275,25 @@ def test_notes_and_column_order_never_change_the_sites(notes, delimiter, order):
     rows += [[note, f"https://s{n}.com/p", "https://me.com/"] for n, note in enumerate(notes)]
     data = saved([[row[index] for index in order] for row in rows], delimiter)
     assert hosts(read_list(data)) == [f"s{n}.com" for n in range(len(notes))]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Domain,Source\nc.com,tool.com\nd.com,tool.com",
+        "Website,Source\nc.com,forum.com\nd.com,",
+        "Found on,URL\nhttps://c.com/1,https://me.com/a\nhttps://d.com/1,https://me.com/b",
+    ],
+)
+def test_a_columns_name_does_not_outvote_one_with_far_more_sites(text):
+    with pytest.raises(AmbiguousColumn):
+        read_pasted(text)
+
+
+def test_the_command_line_refuses_in_one_printable_line(tmp_path):
+    with zipfile.ZipFile(tmp_path / "two.zip", "w") as archive:
+        for name in ("\x1b]0;title\x07a.csv", "b.csv"):
+            archive.writestr(name, "a.com")
+    for arguments in ([str(tmp_path / "two.zip")], ["--bogus"], []):
+        done = CliRunner().invoke(main, ["targets", *arguments])
+        assert (done.exit_code, done.stderr.rstrip().isprintable()) == (2, True)

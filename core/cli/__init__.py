@@ -11,6 +11,7 @@ from sitelens.core.cli.doctor import doctor
 from sitelens.core.cli.export import export
 from sitelens.core.cli.extract import extract
 from sitelens.core.cli.jobs import cancel, delete, jobs, pause, review, stop
+from sitelens.core.cli.output import say
 from sitelens.core.cli.report import report
 from sitelens.core.cli.scan import rescore, resume, retry, scan
 from sitelens.core.cli.score import score
@@ -23,8 +24,10 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except SitelensError as error:
-            click.echo(str(error), err=True)
-            ctx.exit(2)
+            say(str(error))
+        except click.UsageError as error:
+            say(error.format_message())
+        raise click.exceptions.Exit(2)
 
 
 @click.group(cls=_Commands, invoke_without_command=True)

@@ -10,12 +10,13 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 
 
 def emit(record: Mapping[str, Any], text: str, *, as_json: bool) -> None:
-    if as_json:
-        click.echo(json.dumps(record, allow_nan=False))
-    else:
-        # Crawled text must not reach the terminal as control codes.
-        click.echo("".join(c if c.isprintable() or c in "\n\t" else " " for c in text))
+    click.echo(json.dumps(record, allow_nan=False) if as_json else _printable(text))
 
 
 def say(progress: str) -> None:
-    click.echo(progress, err=True)
+    click.echo(_printable(progress), err=True)
+
+
+def _printable(text: str) -> str:
+    """Crawled and uploaded text must not reach the terminal as control codes."""
+    return "".join(c if c.isprintable() or c in "\n\t" else " " for c in text)

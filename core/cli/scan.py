@@ -8,7 +8,7 @@ import click
 from sitelens.core.cli.following import follow
 from sitelens.core.cli.options import SCORING, setting_options
 from sitelens.core.cli.output import json_option
-from sitelens.core.cli.targets import column_option, exact_pages_option
+from sitelens.core.cli.targets import column_option, exact_pages_option, path_only_option
 from sitelens.core.errors import InputError
 
 
@@ -17,7 +17,7 @@ from sitelens.core.errors import InputError
 @click.option("--file", type=click.Path(path_type=Path), help="A list of sites, in any usual form.")
 @column_option
 @exact_pages_option
-@click.option("--path-only", is_flag=True, help="Judge only the pages under each address's path.")
+@path_only_option
 @click.option("--rescan", is_flag=True, help="Crawl again even where there is a recent result.")
 @json_option
 @setting_options()

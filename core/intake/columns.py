@@ -97,6 +97,8 @@ def likeliest_column(columns: list[Column]) -> Column:
     # A backlink export repeats its owner's site down the target column.
     likely = [column for column in likely if not _one_site(column)] or likely
     best = max(likely, key=lambda c: (len(c.sample), sum(len(t.url) for t in c.sample.values())))
+    # A name can mislead: a "Source" may be the tool that found the sites, and a "URL" the target.
+    likely += [c for c in columns if c.likelihood < top and _far_more_sites(c, best)]
     if not all(_same_sites(best, column) for column in likely):
         names = " or ".join(repr(column.label) for column in likely[:5])
         raise AmbiguousColumn(f"Choose the column that holds the sites to scan: {names}.", columns)
@@ -163,8 +165,17 @@ def _bare_ips(column: Column) -> bool:
     return all(t.host[-1].isdigit() and not t.scheme_given for t in column.sample.values())
 
 
+def _site_count(column: Column) -> int:
+    return len({target.site for target in column.sample.values()})
+
+
 def _one_site(column: Column) -> bool:
-    return len(column.sample) > 1 and len({t.site for t in column.sample.values()}) == 1
+    return len(column.sample) > 1 and _site_count(column) == 1
+
+
+def _far_more_sites(column: Column, best: Column) -> bool:
+    rival = column.likelihood > Likelihood.OTHER_END and column.table is best.table
+    return rival and not _bare_ips(column) and _site_count(column) >= 2 * _site_count(best)
 
 
 def _has_source_name(column: Column) -> bool:

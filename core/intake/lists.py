@@ -94,12 +94,15 @@ def _collect(
             skipped.append(Skipped(number, text, f"the same site as row {first.row}"))
     for site, listed in pages.items():
         targets[site] = replace(targets[site], pages=tuple(listed))
+    rows = table.rows.copy()
+    for index, line in table.annotated.items():
+        rows[index] = [*rows[index], line]
     return TargetList(
         tuple(targets.values()),
         tuple(skipped),
         column.label,
         tuple(each.label for each in columns),
-        Sheet(table.rows, column.header, sites, table.delimiter),
+        Sheet(rows, column.header, sites, table.delimiter),
     )
 
 

@@ -5,7 +5,7 @@ import io
 import re
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import PurePosixPath
 from statistics import mode
@@ -51,6 +51,8 @@ class Table:
     name: str = ""
     """The sheet, or the member of an archive."""
     delimiter: str = ","
+    annotated: dict[int, str] = field(default_factory=dict)
+    """By row, each line of a bare list that says more than its entries do."""
 
 
 def read_tables(data: bytes) -> list[Table]:
@@ -106,11 +108,18 @@ def _file_table(data: bytes, name: str = "") -> Table:
 def _entries_table(lines: list[str], name: str) -> Table:
     table = Table([], [], name)
     for number, line in enumerate(lines, 1):
-        for entry in split_line(line):
+        entries = split_line(line)
+        if entries != [line.strip()] and _letters(line) > _letters("".join(entries)):
+            table.annotated[len(table.rows)] = line.strip()
+        for entry in entries:
             table.rows.append([entry])
             table.numbers.append(number)
         _check_shape(len(table.rows) - 1)
     return table
+
+
+def _letters(text: str) -> int:
+    return sum(map(str.isalnum, text))
 
 
 def _split(lines: list[str], delimiter: str) -> list[list[Cell]]:

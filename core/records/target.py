@@ -4,25 +4,34 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+_FACEBOOK = r"/(groups/|(?!profile\.php))[^/]+"
+_REDDIT = r"/(r|u|user)/[^/]+"
 SHARED_PLATFORMS = {
     "dev.to": r"/[^/]+",
-    "facebook.com": r"/[^/]+",
+    "discover.hubpages.com": r"/@[^/]+",
+    "facebook.com": _FACEBOOK,
     "github.com": r"/[^/]+",
     "gitlab.com": r"/[^/]+",
     "hackernoon.com": r"/u/[^/]+",
     "hubpages.com": r"/@[^/]+",
     "instagram.com": r"/[^/]+",
     "linkedin.com": r"/(in|company)/[^/]+",
-    "medium.com": r"/[^/]+",
+    "m.facebook.com": _FACEBOOK,
+    "medium.com": r"/(?!(?:p|m|tag|topic)(?:/|$))[^/]+",
     "note.com": r"/[^/]+",
-    "reddit.com": r"/(r|u|user)/[^/]+",
+    "old.reddit.com": _REDDIT,
+    "open.substack.com": r"/pub/[^/]+",
+    "reddit.com": _REDDIT,
     "sites.google.com": r"/(view|site|[^/]+\.[^/]+)/[^/]+",
     "steemit.com": r"/@[^/]+",
     "substack.com": r"/@[^/]+",
+    "telegra.ph": r"/[^/]+",
     "tumblr.com": r"/[^/]+",
+    "twitter.com": r"/[^/]+",
     "vocal.media": r"/authors/[^/]+",
     "write.as": r"/[^/]+",
     "x.com": r"/[^/]+",
+    "youtube.com": r"/(@|c/|channel/|user/)[^/]+",
 }
 """Hosts that many unrelated writers share, with the part of a path that names one of them."""
 
