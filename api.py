@@ -81,9 +81,11 @@ MAX_TEXT_CHARACTERS = 1_000_000
 Targets = str | Target | Iterable[str | Target]
 
 
-def scan(targets: Targets, *, rescan: bool = False, **settings: Any) -> list[Scan]:
+def scan(
+    targets: Targets, *, path_only: bool = False, rescan: bool = False, **settings: Any
+) -> list[Scan]:
     """Scan domains or URLs and wait for the outcomes, one for each target in order."""
-    job_id = submit(targets, load_settings(**settings), rescan=rescan)
+    job_id = submit(targets, load_settings(**settings), path_only=path_only, rescan=rescan)
     wait(job_id)
     return [get_scan(result.scan_id) for result in results(job_id)]
 
@@ -94,11 +96,12 @@ def submit(
     *,
     name: str = "",
     source: JobSource | None = None,
+    path_only: bool = False,
     rescan: bool = False,
 ) -> int:
     """Queue a job and return its ID at once. Recent results are reused unless `rescan` is set."""
     given = [targets] if isinstance(targets, str | Target) else targets
-    parsed = [_target(target) for target in given]
+    parsed = [_target(target, path_only) for target in given]
     if not parsed:
         raise InputError("There is nothing to scan; give a domain such as example.com.")
     name = name or parsed[0].site + (f" and {len(parsed) - 1:,} more" if parsed[1:] else "")
@@ -161,11 +164,12 @@ def rescore(job_id: int, scan_id: int | None = None, **settings: Any) -> int:
 
 
 def find_scan(site: str) -> Scan:
-    """The latest finished scan of a domain or URL."""
+    """The latest finished scan of a domain or URL, of the live site if any. Or a scan by its ID."""
+    if site.isdecimal():
+        return get_scan(int(site))
     for key in _site_keys(site):
-        for result in history(key):
-            if result.state == State.DONE:
-                return get_scan(result.scan_id)
+        if finished := [result for result in history(key) if result.state == State.DONE]:
+            return get_scan(min(finished, key=lambda result: bool(result.view)).scan_id)
     raise InputError(f"There is no finished scan of {site}; run `sitelens scan` first.")
 
 
@@ -262,12 +266,11 @@ def pages_frame(scan_id: int) -> "pd.DataFrame":
     )
 
 
-def _target(target: str | Target) -> Target:
-    if isinstance(target, Target):
-        return target
-    from sitelens.core.intake.targets import parse_target
+def _target(target: str | Target, path_only: bool = False) -> Target:
+    from sitelens.core.intake.targets import parse_target, under_its_path
 
-    return parse_target(target)
+    parsed = target if isinstance(target, Target) else parse_target(target)
+    return under_its_path(parsed) if path_only else parsed
 
 
 def _site_keys(site: str) -> Iterator[str]:

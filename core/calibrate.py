@@ -22,7 +22,7 @@ from sitelens.core.hub import Progress
 from sitelens.core.profiles import profile
 from sitelens.core.records.corpus import LabelledSite
 from sitelens.core.records.reading import Reading, Window
-from sitelens.core.records.verdict import MIN_PAGES
+from sitelens.core.records.verdict import CHATGPT_LAUNCH, MIN_PAGES
 from sitelens.core.score.detectors import detector_scores
 from sitelens.core.score.reader import Reader
 from sitelens.core.settings import Settings
@@ -30,7 +30,6 @@ from sitelens.core.settings import Settings
 if TYPE_CHECKING:
     from sitelens.core.score.hardware import Placement
 
-CHATGPT_LAUNCH = "2022-11-30"
 # Each step is cached, so an interrupted run loses at most this many pages.
 PAGES_PER_STEP = 16
 RESTYLED_SITES = 12
@@ -97,6 +96,7 @@ class Calibration:
     ) -> dict[str, tuple[Tally, ...]]:
         sample = validation.sample
         found = {
+            "verdicts": tuple(checks.verdicts(validation)),
             "slices": tuple(checks.flagged_by_slice(validation)),
             "left_out": tuple(
                 checks.flagged_when_left_out(sample, _everything(sample), choice_of(rule))
@@ -116,8 +116,8 @@ class Calibration:
             self._extract([self._corpus[site] for site in nearest], _restyle), placement
         )
         changed = sum(
-            (Applied.to(edited, validation.judge_of(site).rule).margin(pages) > 0)
-            != (validation.margins[site] > 0)
+            Applied.to(edited, validation.judge_of(site).rule).flags(pages)
+            != validation.flags[site]
             for site, pages in zip(nearest, edited.pages_of, strict=True)
         )
         return Tally("Quotes straightened, dashes and headings removed", int(changed), len(nearest))

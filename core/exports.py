@@ -37,7 +37,6 @@ def export(job_id: int, format: str, out: BinaryIO) -> None:
 
     if format not in FORMATS:
         raise InputError(f"There is no format {format!r}; choose from {', '.join(FORMATS)}.")
-    jobs.job(job_id)  # An unknown job is an error, not an empty file.
     results = scans.results(job_id)
     if format in ("csv", "xlsx"):
         packed = jobs.job_source(job_id).file

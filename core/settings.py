@@ -28,9 +28,9 @@ def home() -> Path:
     return Path(os.environ.get("SITELENS_HOME") or user_data_path("sitelens")).expanduser()
 
 
-def _setting(default: Any, help: str, **limits: float) -> Any:
+def _setting(default: Any, help: str, *, secret: bool = False, **limits: float) -> Any:
     """A field. The limits are pydantic's: `ge`, `gt` and `le`."""
-    return field(default=default, metadata={"description": help, **limits})
+    return field(default=default, repr=not secret, metadata={"description": help, **limits})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +46,7 @@ class Settings:
     allow_private: tuple[str, ...] = _setting((), "A private network that may be scanned (CIDR).")
     source: Literal["live", "wayback", "commoncrawl"] = _setting("live", "Where pages come from.")
     before: str = _setting("", "Read only an archive's captures from before this day (YYYY-MM-DD).")
-    proxy: str = _setting("", "The address of an HTTP proxy to crawl through.")
+    proxy: str = _setting("", "The address of an HTTP proxy to crawl through.", secret=True)
     browser: str = _setting("auto", "For pages built by scripts: auto, off or a Chromium's path.")
     request_seconds: float = _setting(30.0, "The time limit for one request.", gt=0, le=3600)
     site_seconds: float = _setting(900.0, "The time limit for one site's crawl.", gt=0, le=86400)
@@ -102,6 +102,7 @@ def save(**changes: Any) -> None:
     with storage_errors(home()):
         home().mkdir(mode=0o700, parents=True, exist_ok=True)
         draft = _file().with_suffix(f".{os.getpid()}")
+        draft.touch(0o600)
         draft.write_text(json.dumps({name: getattr(valid, name) for name in values}, indent=2))
         draft.replace(_file())
 

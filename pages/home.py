@@ -5,7 +5,7 @@ from datetime import date
 import streamlit as st
 
 from sitelens import api
-from sitelens.core.intake.targets import parse_target, under_its_path
+from sitelens.core.intake.tables import MAX_BYTES
 from sitelens.core.settings import Settings
 from sitelens.pages import widgets
 
@@ -48,7 +48,7 @@ def _ask() -> None:
                 if chosen:
                     st.badge(label)
     upload = uploading.container(border=True, height="stretch").file_uploader(
-        "Or upload a list: CSV, Excel, text or ZIP"
+        "Or upload a list: CSV, Excel, text or ZIP", max_upload_size=MAX_BYTES // 10**6
     )
 
     entries = [entry.strip(",;") for entry in typed.split()]
@@ -60,8 +60,7 @@ def _ask() -> None:
         )
         widgets.go_to("list")
     elif asked:
-        target = under_its_path(parse_target(typed)) if path_only else parse_target(typed)
-        [result] = api.results(api.submit(target, settings, rescan=rescan))
+        [result] = api.results(api.submit(typed, settings, path_only=path_only, rescan=rescan))
         widgets.go_to("site", scan=result.scan_id)
 
 

@@ -67,7 +67,7 @@ def _controls(job: Job) -> None:
         ("Pause", "pause", api.pause, job.active),
         ("Resume", "play_arrow", api.resume, not job.active and job.state != State.DONE),
         ("Cancel", "close", api.cancel, not stopped),
-        (f"Retry {failed:,} failed", "refresh", api.retry, failed and not job.active),
+        (f"Retry {failed:,} failed", "refresh", api.retry, failed and job.state == State.DONE),
     ]:
         if offered and st.button(label, icon=f":material/{icon}:"):
             action(job.id)

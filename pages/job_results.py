@@ -7,13 +7,12 @@ from sitelens.core.classify.judge import reference
 from sitelens.core.records.reference import Reference
 from sitelens.core.records.scan import Job, Result
 from sitelens.core.records.survey import Survey
-from sitelens.core.report import job_charts
+from sitelens.core.records.verdict import JUDGED
+from sitelens.core.report import job_charts, job_table
 from sitelens.core.report.palette import GREY, VERDICT_COLOURS, VERDICT_LABELS, faded
 from sitelens.core.report.tally import (
-    JUDGED,
     Share,
     false_flag_warning,
-    standing_verdict,
     survey_shares,
 )
 from sitelens.pages import widgets
@@ -23,7 +22,7 @@ from sitelens.pages.tables import clickable_table
 def render(job: Job) -> None:
     results, known = api.results(job.id), reference()
     with st.container():
-        if any(standing_verdict(result) in JUDGED for result in results):
+        if any(result.standing_verdict in JUDGED for result in results):
             _summary(results, known)
             if survey := api.job_source(job.id).details.get("survey"):
                 _survey(Survey(**survey), results)
@@ -31,7 +30,7 @@ def render(job: Job) -> None:
 
 
 def _summary(results: list[Result], known: Reference) -> None:
-    flagged = Share.of(map(standing_verdict, results))
+    flagged = Share.of(result.standing_verdict for result in results)
     left, right = st.columns(2)
     with left.card(
         "Verdicts", caption=f"Flagged: {flagged} of the sites with enough prose to judge"
@@ -69,17 +68,17 @@ def _table(job_id: int, results: list[Result], known: Reference) -> None:
             key=f"words_{job_id}",
             persist_state="session",
         )
-    shown = job_charts.matching(results, verdicts, words)
+    shown = job_table.matching(results, verdicts, words)
     if not shown:
         widgets.empty_state("No site matches", "Clear the filters to see them all.")
         return
     st.caption(f"Showing {len(shown):,} of {len(results):,}. Click a row to read and review it.")
-    table = job_charts.results_table(shown, known)
+    table = job_table.results_table(shown, known)
     height = 37 + 35 * min(len(shown), 16)
     if scan_id := clickable_table(
         table, table.index, "sites", column_config=_columns(), height=height, placeholder=""
     ):
-        widgets.go_to("site", scan=scan_id)
+        widgets.go_to("site", scan=scan_id, job=job_id)
 
 
 def _columns() -> dict:

@@ -10,7 +10,6 @@ from sitelens.core.report import decision_charts
 from sitelens.core.report.hindsight import hindsight
 from sitelens.core.report.markup import part
 from sitelens.core.report.pages import charted_detectors
-from sitelens.core.report.wording import notes
 from sitelens.pages import site_actions, site_progress, site_tabs, widgets
 
 NOTE_HEIGHT = 60
@@ -19,8 +18,12 @@ NOTE_HEIGHT = 60
 def render() -> None:
     scan = widgets.scan_in_address()
     st.set_page_config(page_title=f"{scan.site} · Sitelens")
-    if api.results(scan.job_id, start=1, limit=1):
-        widgets.link_to("job", "Back to the list", ":material/arrow_back:", job=scan.job_id)
+    # A reused result belongs to an earlier job than the list that led here.
+    listed_in = widgets.number_in_address("job")
+    if listed_in or api.results(scan.job_id, start=1, limit=1):
+        widgets.link_to(
+            "job", "Back to the list", ":material/arrow_back:", job=listed_in or scan.job_id
+        )
     with st.container(horizontal=True, vertical_alignment="center"):
         widgets.show("masthead", scan)
         site_actions.toolbar(scan)
@@ -38,7 +41,7 @@ def _verdict(scan: Scan, reference: Reference) -> None:
         words.container(key="verdict", height="stretch").html(part("verdict", scan))
         margins = decision_charts.margins([scan], reference)
         # Keep it about as tall as the verdict beside it.
-        margins.figure.layout.height += NOTE_HEIGHT * len(notes(scan)[1:4])
+        margins.figure.layout.height += NOTE_HEIGHT * len(scan.notes[1:4])
         with picture:
             widgets.chart(margins, "margins")
     else:

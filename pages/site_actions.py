@@ -6,7 +6,7 @@ import streamlit as st
 
 from sitelens import api
 from sitelens.core.records.scan import Scan
-from sitelens.core.records.verdict import Verdict
+from sitelens.core.records.verdict import JUDGED, Verdict
 from sitelens.core.report.palette import VERDICT_LABELS
 from sitelens.core.report.wording import ARCHIVES
 from sitelens.pages import widgets
@@ -65,14 +65,13 @@ def _open(job_id: int) -> None:
 
 @st.dialog("Review this verdict")
 def _review(scan: Scan, machine: Verdict) -> None:
-    others = [Verdict.LLM_DOMINANT, Verdict.NO_LLM_SIGNAL, Verdict.UNCERTAIN]
     choices: dict[str, Verdict | None] = {
         f"Confirm: {VERDICT_LABELS[machine]}": machine,
-        **{f"Overturn: {VERDICT_LABELS[other]}": other for other in others if other != machine},
+        **{f"Overturn: {VERDICT_LABELS[other]}": other for other in JUDGED if other != machine},
         "No verdict of my own": None,
     }
     verdicts = list(choices.values())
-    earlier = scan.review.verdict if scan.review else machine
+    earlier = scan.review.verdict if scan.review else None
     with st.form("review", border=False), widgets.showing_errors():
         index = verdicts.index(earlier if earlier in verdicts else None)
         choice = st.radio("Your verdict", list(choices), index)

@@ -52,7 +52,7 @@ def _scores(scan: Scan, reference: Reference, names: list[str]) -> None:
 def _detectors(scan: Scan, reference: Reference, names: list[str]) -> None:
     decisions = scan.judgement.decisions if scan.judgement else {}
     words, choices = st.columns(2, vertical_alignment="bottom")
-    words.markdown(wording.agreement(decisions))
+    words.markdown(wording.agreement(scan))
     with choices.container(horizontal=True):
         up = widgets.choose_detector("Plot each page by", names, "up", names[0])
         across = widgets.choose_detector("against", names, "across", names[1])
@@ -143,13 +143,15 @@ def _clues(scan: Scan) -> None:
 
 def _history(scan: Scan) -> None:
     history = api.history(scan.site)
-    if earlier := next((r for r in history if r.scan_id < scan.scan_id and r.verdict), None):
+    older = history[[result.scan_id for result in history].index(scan.scan_id) + 1 :]
+    if earlier := next((r for r in older if r.view == scan.view and r.verdict), None):
         with st.card("What changed since the scan before"):
             _changes(api.get_scan(earlier.scan_id), scan)
     with st.card("Scans of this site"), st.container(gap=None, key="rows"):
         for result in history:
             this = " (this one)" if result.scan_id == scan.scan_id else ""
-            widgets.scan_row(result, f"Scan {result.scan_id}{this}")
+            view = result.view and f", {result.view}"
+            widgets.scan_row(result, f"Scan {result.scan_id}{view}{this}")
     with st.card("How this scan was made"):
         widgets.show("provenance", scan)
 

@@ -5,11 +5,10 @@ import streamlit as st
 from sitelens import api
 from sitelens.core.errors import InputError
 from sitelens.core.records.scan import TextCheck
+from sitelens.core.records.verdict import MIN_TOKENS
 from sitelens.core.report import score_charts
 from sitelens.core.report.wording import in_order
 from sitelens.pages import page, widgets
-
-SHORT_TOKENS = 200
 
 
 def render() -> None:
@@ -34,10 +33,10 @@ def render() -> None:
 def _result(check: TextCheck) -> None:
     if check.scores is None:
         raise InputError("That is too little to score; paste a few paragraphs.")
-    if check.tokens <= SHORT_TOKENS:
+    if check.tokens <= MIN_TOKENS:
         st.info(
             f"This text has {check.tokens} tokens (words or parts of words) and the known pages "
-            f"have over {SHORT_TOKENS}, so its scores are noisier still."
+            f"have over {MIN_TOKENS}, so its scores are noisier still."
         )
     reference = api.reference()
     known = [name for name in in_order(check.scores) if name in reference.detectors]

@@ -120,3 +120,17 @@ def test_the_shipped_classifier_keeps_its_false_flags_down():
 def test_the_accuracy_page_is_the_shipped_classifiers_own():
     page = (Path(__file__).parent.parent / "docs/accuracy.md").read_text(encoding="utf-8")
     assert page.strip().endswith(reference().accuracy.strip())
+
+
+def test_a_minority_of_llm_pages_is_not_called_mostly_llm():
+    pages = site(style=-3)
+    pages[-7:] = [replace(page, scores=page.scores | {"style": 3.0}) for page in pages[-7:]]
+    judgement = judge(pages)
+    assert (judgement.verdict, judgement.margin > 0) == (Verdict.UNCERTAIN, True)
+    assert "but not most" in judgement.reason
+
+
+def test_the_flag_is_credited_to_a_detector_that_fired():
+    judgement = judge(site(style=0.6, binoculars=0.9))
+    assert (judgement.verdict, judgement.decided_by) == (Verdict.LLM_DOMINANT, "style")
+    assert judgement.notes[0].startswith("Only the style")

@@ -18,7 +18,7 @@ from sitelens.core.intake.lists import read_file, read_list, read_pasted
 from sitelens.core.records.reference import ErrorRate
 from sitelens.core.records.scan import JobSource
 from sitelens.core.records.verdict import Verdict
-from sitelens.core.report.job_charts import matching, results_table
+from sitelens.core.report.job_table import matching, results_table
 from sitelens.core.report.spreadsheets import write_csv, write_xlsx
 from sitelens.core.report.tally import false_flag_warning
 from sitelens.core.settings import Settings
@@ -145,7 +145,8 @@ def test_page_exports_agree_and_keep_rejected_pages():
 )
 def test_a_blocklist_never_blocks_a_whole_platform(style, expected):
     sites = "a.com ann.substack.com medium.com/@ann/post medium.com/*/x medium.com wordpress.com"
-    job_id = finished_job(read_pasted(sites.replace(" ", "\n")), [LLM] * 6)
+    sites += " open.substack.com/ old.reddit.com/ youtube.com/watch"
+    job_id = finished_job(read_pasted(sites.replace(" ", "\n")), [LLM] * 9)
     assert rules(job_id, style) == expected
 
 
@@ -186,3 +187,23 @@ def test_the_command_exports_the_latest_job_and_spares_existing_files(tmp_path):
     assert (run("-o", file).exit_code, file.read_text()) == (2, "my own work")
     assert run("-o", file, "--overwrite").exit_code == 0
     assert xlsx_rows(file.read_bytes())[1][:3] == ["a.com", "a.com", "llm_dominant"]
+
+
+def test_hand_picked_pages_block_their_site_only_once_confirmed():
+    job_id = finished_job(read_pasted("a.com/1\na.com/2", exact_pages=True), [LLM])
+    assert rules(job_id, "list") == []
+    api.review(api.results(job_id)[0].scan_id, LLM)
+    assert rules(job_id, "list") == ["a.com"]
+
+
+def test_a_plain_list_comes_back_with_its_notes():
+    job_id = finished_job(read_pasted("a.com  # bought in 2024\nb.com\nc.com"), [LLM])
+    rows = csv_rows(exported(job_id, "csv"))
+    assert [row[:2] for row in rows[1:3]] == [["a.com", "a.com  # bought in 2024"], ["b.com", ""]]
+
+
+def test_an_export_that_is_screened_again_has_one_verdict_column():
+    first = exported(finished_job(read_pasted("Domain,N\na.com,1"), [LLM]), "csv")
+    header, row = csv_rows(exported(finished_job(read_list(first), [CLEAR]), "csv"))
+    assert row[header.index("sitelens_verdict")] == CLEAR
+    assert row[header.index("earlier_sitelens_verdict")] == LLM

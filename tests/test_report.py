@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from sites import Blog, human_articles, llm_articles
 
 from sitelens import api
+from sitelens.core.classify.classifier import VARIANTS, score_prefix
 from sitelens.core.records.verdict import Decision, Verdict
 from sitelens.core.report import crawl_charts, score_charts, wording
 from sitelens.core.report.hindsight import hindsight
@@ -54,13 +55,14 @@ def test_the_report_holds_what_is_needed_to_check_it(scans, tmp_path):
         "Written by the owner's aunt.",
         "seed 0",
         f"flagged {wording.rate(api.reference().false_flags)} human sites",
-        f"pub-1234567890123456 is on 1 other scanned site {thin.site}",
+        "pub-1234567890123456 is on 1 other scanned site",
         *scan.models.values(),
         *(visit.url for visit in scan.pages),
         *(visit.sha256 for visit in fetched),
         *(visit.fetched_at.isoformat(timespec="seconds") for visit in fetched),
     ]:
         assert wanted in words
+    assert thin.site not in words
 
 
 def test_a_site_without_a_verdict_gets_a_report_without_a_margin(scans):
@@ -121,14 +123,16 @@ def test_a_page_is_ranked_towards_the_llm_end_of_each_detector():
     [
         (-1, -1, "No deciding"),
         (1, 1, "The deciding detectors agree"),
-        (1, -1, "Style is over"),
-        (-1, 1, "Binoculars is over"),
+        (1, -1, "Style flags"),
+        (-1, 1, "Binoculars flags"),
     ],
 )
-def test_disagreement_is_explained(style, binoculars, start):
+def test_disagreement_is_explained(scan, style, binoculars, start):
     margins = {"style": style, "binoculars": binoculars, "entropy": 5}
-    decisions = {name: Decision((), m, (), name != "entropy") for name, m in margins.items()}
-    assert wording.agreement(decisions).startswith(start)
+    decisions = {name: Decision((), m, (), name != "entropy", m > 0) for name, m in margins.items()}
+    judgement = replace(scan.judgement, decisions=decisions)
+    judged = replace(scan, judgement=judgement, margin=max(style, binoculars))
+    assert wording.agreement(judged).startswith(start)
 
 
 def test_a_verdict_from_other_classifiers_is_marked(scan):
@@ -160,3 +164,8 @@ def test_shading_loses_no_text(text, limit):
     shaded = shade(text, lambda _: [1.0] * len(tokens))
     shown = [token for paragraph in shaded.read for token, _ in paragraph] + shaded.unread
     assert "".join(shown).replace(" ", "") == plain_typography(text).replace(" ", "")
+
+
+def test_the_detectors_of_every_variant_have_names():
+    deciders = dict.fromkeys(score_prefix(variant) + "binoculars" for variant in VARIANTS)
+    assert len(set(map(wording.detector_name, wording.in_order(deciders)))) == len(VARIANTS)

@@ -11,9 +11,14 @@ from sitelens.core.records.reference import ErrorRate
 _ERROR_COLUMNS = ("Human sites flagged", "LLM sites missed")
 # For each check: its heading, how it is made, and what is counted.
 CHECKS = {
+    "verdicts": (
+        "With the safeguards",
+        "What a scan says before it reads further pages. The checks below count flags this way.",
+        "Sites",
+    ),
     "slices": (
         "Era, genre, topic and length",
-        "The same margins, over parts of the corpus where a shortcut would show.",
+        "The same verdicts, over parts of the corpus where a shortcut would show.",
         "Flagged",
     ),
     "left_out": (
@@ -58,8 +63,9 @@ def _blocks(classifier: Classifier) -> Iterator[str]:
         f"{classifier.precision} on up to {rule.token_limit:,} tokens, of which {len(sites)} sites "
         "have enough for a verdict. Figures are from five-fold cross-validation with each owner in "
         "one fold, over the sites with sure labels. `uncertain` counts as not flagged. Each bound "
-        "is the one-sided 95% upper confidence bound on the true rate. Any margin above zero "
-        "counts as a flag here, though a scan calls a weak one by Binoculars alone `uncertain`."
+        "is the one-sided 95% upper confidence bound on the true rate. The safeguards, which make "
+        "a weak flag or one by a minority of pages `uncertain`, count here only where they cost: a "
+        "human site that they hold back still counts as flagged, and an LLM site as missed."
     )
     rows = {"**The verdict**": evaluation.errors} | {
         f"`{name}` alone{' (decides)' * detector.deciding}": Errors(
@@ -68,8 +74,6 @@ def _blocks(classifier: Classifier) -> Iterator[str]:
         for name, detector in classifier.detectors.items()
     }
     yield _table(["", *_ERROR_COLUMNS], ([name, *_rates(errors)] for name, errors in rows.items()))
-    uncertain = sum(-UNCERTAIN_BAND < site.margin <= 0 for site in sites)
-    yield f"{uncertain} of all {len(sites)} sites are `uncertain` before further pages are read."
     if not rule.style:
         return
     yield (
@@ -91,12 +95,12 @@ def _blocks(classifier: Classifier) -> Iterator[str]:
 
 
 def _site_row(site: SiteResult) -> list[str]:
-    result = "uncertain" if site.margin > -UNCERTAIN_BAND else "not flagged"
+    result = "uncertain" if site.margin > -UNCERTAIN_BAND else "no signal"
     return [
         _plain(site.name),
         site.label,
         f"{site.margin:+.1f}",
-        "flagged" if site.margin > 0 else result,
+        "over the line" if site.margin > 0 else result,
     ]
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from sitelens.core.classify import mixture
+from sitelens.core.classify.classifier import UNCERTAIN_BAND
 from sitelens.core.classify.evaluation import Tally
 from sitelens.core.classify.fitting import MADE_UP_SITES, Choice, Fitter
 from sitelens.core.classify.genre import misleading_genres
@@ -32,6 +33,15 @@ _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y)\b")
 MIN_MATCHED_TEXTS = 10
 
 
+def verdicts(validation: Validation) -> Iterator[Tally]:
+    sample, flagged = validation.sample, validation.flags
+    known = sample.whole & sample.sure
+    yield from _tallies(sample, "with a margin above zero", known, validation.margins > 0)
+    yield from _tallies(sample, "flagged", known, flagged)
+    uncertain = ~flagged & (validation.margins > -UNCERTAIN_BAND)
+    yield Tally("All sites left uncertain", int(uncertain.sum()), int(sample.whole.sum()))
+
+
 def flagged_by_slice(validation: Validation) -> Iterator[Tally]:
     """Era and genre go by each site's `set`; topic and length are read from its text."""
     sample = validation.sample
@@ -45,7 +55,7 @@ def flagged_by_slice(validation: Validation) -> Iterator[Tally]:
         "with the longest third of pages": lengths >= long,
     }
     for name, sites in slices.items():
-        yield from _tallies(sample, name, known & sites, validation.margins > 0)
+        yield from _tallies(sample, name, known & sites, validation.flags)
 
 
 def flagged_when_left_out(sample: Sample, usable: Mask, choice: Choice) -> Iterator[Tally]:
@@ -77,13 +87,17 @@ def flagged_when_left_out(sample: Sample, usable: Mask, choice: Choice) -> Itera
 
 def flagged_made_up(validation: Validation) -> Iterator[Tally]:
     flags: dict[str, list[bool]] = defaultdict(list)
+    over = 0
     for fold, judge in enumerate(validation.folds):
         unseen = validation.sample.fold == fold
         for name, rows in alike_human_sites(
             validation.sample, unseen, MADE_UP_SITES // FOLDS
         ).items():
-            flags[name] += (judge.margin(rows) > 0).tolist()
-    yield Tally("all", sum(map(sum, flags.values())), sum(map(len, flags.values())))
+            flags[name] += judge.flags(rows).tolist()
+            over += int((judge.margin(rows) > 0).sum())
+    count = sum(map(len, flags.values()))
+    yield Tally("all", sum(map(sum, flags.values())), count)
+    yield Tally("all, were there no safeguards", over, count)
     yield from (Tally(name, sum(hits), len(hits)) for name, hits in sorted(flags.items()))
 
 
@@ -100,7 +114,7 @@ def flagged_matched(validation: Validation) -> Iterator[Tally]:
         if len(pages) >= MIN_MATCHED_TEXTS:
             name = source if label == "llm" else "the human texts on the same topics"
             parts = np.array_split(pages, max(1, len(pages) // MIN_PAGES))
-            flags[name] += [bool(validation.judge_of(sites[0]).margin(part) > 0) for part in parts]
+            flags[name] += [bool(validation.judge_of(sites[0]).flags(part)) for part in parts]
     yield from (Tally(name, sum(hits), len(hits)) for name, hits in flags.items())
 
 
@@ -139,7 +153,7 @@ def _flagged_without(sample: Sample, usable: Mask, choice: Choice, sites: Mask) 
     judge = Applied.to(sample, Fitter(sample, usable).rule([choice]))
     flagged = np.zeros_like(sites)
     for site in np.flatnonzero(sites & sample.whole):
-        flagged[site] = judge.margin(sample.pages_of[site]) > 0
+        flagged[site] = judge.flags(sample.pages_of[site])
     return flagged
 
 

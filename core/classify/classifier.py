@@ -18,6 +18,7 @@ from sitelens.core.settings import home
 
 Floats = NDArray[np.float64]
 DECILES = np.arange(1, 10) / 10
+MEDIAN = 4
 # The detectors that decide, and what is added to every score before one may flag a site alone.
 # Formulaic human copy is predictable too, and Falcon's classifier rests on other people's scores.
 SAFETY_SHIFTS = {"style": 0.0, "binoculars": 0.03}
@@ -87,6 +88,14 @@ class Rule:
     @property
     def window(self) -> Window:
         return Window((self.token_limit,), self.style.layers if self.style else ())
+
+    def fires(self, detector: str, site_deciles: Floats) -> NDArray[np.bool_]:
+        """Whether a detector flags a site, after both safeguards."""
+        svm = self.svms[detector]
+        safely = svm.margin(site_deciles + SAFETY_SHIFTS.get(detector, 0.0)) > 0
+        # A few LLM pages can carry the margin over, but the verdict says "mostly".
+        mostly = (site_deciles[..., MEDIAN] - svm.boundary[MEDIAN]) * sum(svm.weights) > 0
+        return safely & mostly
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ def reason(verdict: Verdict, pages: int, margin: float, decided_by: str) -> str:
         return too_few(pages)
     if verdict is Verdict.NO_LLM_SIGNAL:
         return f"Taken together, the {pages} pages scored don't read like those of known LLM sites."
+    if verdict is Verdict.UNCERTAIN and margin > 0 and decided_by == "style":
+        return f"Some of the {pages} pages scored read like those of known LLM sites, but not most."
     if verdict is Verdict.UNCERTAIN and margin > 0:
         return (
             "The pages are unusually predictable, but formulaic human writing can be too, "
@@ -27,7 +29,7 @@ def reason(verdict: Verdict, pages: int, margin: float, decided_by: str) -> str:
     if verdict is Verdict.UNCERTAIN:
         return f"The {pages} pages scored come close to known LLM sites, but not enough for a flag."
     if decided_by == "style":
-        return f"The {pages} pages scored are written in the style of known LLM sites."
+        return f"Taken together, the {pages} pages scored are in the style of known LLM sites."
     return f"A language model finds the {pages} pages scored more predictable than human writing."
 
 
@@ -54,9 +56,7 @@ def notes(
         f"Take care: many pages look like {genre}. Such pages have caused false flags."
         for genre in misleading_genres(texts)
     ]
-    fired = [
-        name for name, decision in decisions.items() if decision.deciding and decision.margin > 0
-    ]
+    fired = [name for name, decision in decisions.items() if decision.deciding and decision.fired]
     if fired == ["style"]:
         warnings.append(
             "Only the style detector fired. That is usual for recent models, "

@@ -9,11 +9,10 @@ from sitelens.core.classify import explain, mixture
 from sitelens.core.classify.accuracy import accuracy_markdown
 from sitelens.core.classify.classifier import (
     DECIDING,
-    SAFETY_SHIFTS,
     UNCERTAIN_BAND,
     Classifier,
     Floats,
-    Svm,
+    Rule,
     classifiers,
     deciles,
     score_prefix,
@@ -37,19 +36,20 @@ def judge(pages: Sequence[ScoredPage], seed: int = 0) -> Judgement:
     known = classifiers()
     resamples = np.random.default_rng(seed).integers(len(pages), size=(RESAMPLES, len(pages)))
     decisions: dict[str, Decision] = {}
-    resampled, flagged = [], False
+    resampled = []
     for classifier in known.values():
         for detector, svm in classifier.rule.svms.items():
             name = score_prefix(classifier.variant) + detector
             if not all(name in page.scores for page in pages):
                 continue
             scores = np.array([page.scores[name] for page in pages])
-            decisions[name] = _decision(svm, scores, deciding=detector in DECIDING)
+            decisions[name] = _decision(classifier.rule, detector, scores)
             if detector in DECIDING:
                 resampled.append(svm.margin(deciles(scores[resamples])))
-                flagged |= bool(svm.margin(deciles(scores + SAFETY_SHIFTS[detector])) > 0)
 
-    margin, decided_by = max((d.margin, name) for name, d in decisions.items() if d.deciding)
+    flagged, margin, decided_by = max(
+        (d.fired, d.margin, name) for name, d in decisions.items() if d.deciding
+    )
     low, high = np.quantile(np.max(resampled, axis=0), [0.05, 0.95])
     verdict = _verdict(len(pages), margin, flagged=flagged)
     judgement = Judgement(
@@ -85,11 +85,15 @@ def reference() -> Reference:
     )
 
 
-def _decision(svm: Svm, scores: Floats, *, deciding: bool) -> Decision:
+def _decision(rule: Rule, detector: str, scores: Floats) -> Decision:
     site = deciles(scores)
-    contributions = svm.contributions(site)
+    contributions = rule.svms[detector].contributions(site)
     return Decision(
-        tuple(site.tolist()), float(contributions.sum()), tuple(contributions.tolist()), deciding
+        tuple(site.tolist()),
+        float(contributions.sum()),
+        tuple(contributions.tolist()),
+        deciding=detector in DECIDING,
+        fired=bool(rule.fires(detector, site)),
     )
 
 
@@ -109,7 +113,7 @@ def _with_mixture(
         return judgement
     splits = filter(None, (mixture.section_note(pages, cut), mixture.date_note(pages, cut)))
     # The share is counted by `style`, so it would contradict a flag that `style` can't see.
-    unseen = judgement.verdict is Verdict.LLM_DOMINANT and judgement.decisions["style"].margin <= 0
+    unseen = judgement.verdict is Verdict.LLM_DOMINANT and not judgement.decisions["style"].fired
     return replace(
         judgement,
         llm_share=None if unseen else mixture.llm_share(pages, cut),

@@ -41,6 +41,13 @@ class Applied:
         svms = {name: svm for name, svm in self.rule.svms.items() if name in detectors}
         return np.max([svm.margin(deciles(self.scores[n][pages])) for n, svm in svms.items()], 0)
 
+    def flags(self, pages: Indices, detectors: Sequence[str] = DECIDING) -> Mask:
+        """As a scan would, which takes more than a margin above zero."""
+        names = [name for name in self.rule.svms if name in detectors]
+        return np.any(
+            [self.rule.fires(name, deciles(self.scores[name][pages])) for name in names], 0
+        )
+
 
 @dataclass(frozen=True)
 class Validation:
@@ -69,9 +76,19 @@ class Validation:
             )
         return margins
 
+    def site_flags(self, detectors: Sequence[str] = DECIDING, pages: int | None = None) -> Mask:
+        flags = np.zeros(len(self.sample.sites), dtype=bool)
+        for site in np.flatnonzero(self.sample.whole).tolist():
+            flags[site] = self.judge_of(site).flags(self.sample.pages_of[site][:pages], detectors)
+        return flags
+
     @cached_property
     def margins(self) -> Floats:
         return self.site_margins()
+
+    @cached_property
+    def flags(self) -> Mask:
+        return self.site_flags()
 
     def scored_pages(self, site: int) -> list[ScoredPage]:
         scores = self.judge_of(site).scores
@@ -85,7 +102,7 @@ class Validation:
     def evaluation(self) -> Evaluation:
         sample = self.sample
         return Evaluation(
-            errors=self._errors(self.margins),
+            errors=self._errors(),
             sites=tuple(
                 SiteResult(site.name, site.label, site.set, site.sure, round(float(margin), 2))
                 for site, margin in zip(sample.sites, self.margins, strict=True)
@@ -93,7 +110,7 @@ class Validation:
             ),
             pages=len(sample.owner),
             by_pages={
-                count: self._errors(self.site_margins(pages=count))
+                count: self._errors(pages=count)
                 for count in range(MIN_PAGES_FOR_LEANING, MIN_PAGES)
             },
             choices=tuple(str(choice_of(fold.rule)) for fold in self.folds if fold.rule.style),
@@ -104,7 +121,7 @@ class Validation:
         references = {}
         for detector, values in scores.items():
             margins = self.site_margins([detector])
-            errors = self._errors(margins)
+            errors = self._errors([detector])
             references[detector] = DetectorReference(
                 llm_is_lower=detector in LOWER_FOR_LLM,
                 deciding=detector in DECIDING,
@@ -115,11 +132,11 @@ class Validation:
             )
         return references
 
-    def _errors(self, margins: Floats) -> Errors:
+    def _errors(self, detectors: Sequence[str] = DECIDING, pages: int | None = None) -> Errors:
+        """The safeguards were not chosen inside the folds, so they count only where they cost."""
         known, is_llm = self.sample.whole & self.sample.sure, self.sample.is_llm
-        return Errors(
-            error_rate(margins[known & ~is_llm] > 0), error_rate(margins[known & is_llm] <= 0)
-        )
+        over, flagged = self.site_margins(detectors, pages) > 0, self.site_flags(detectors, pages)
+        return Errors(error_rate(over[known & ~is_llm]), error_rate(~flagged[known & is_llm]))
 
     def _population(self, scores: Floats, margins: Floats, sites: Mask) -> Population:
         sample = self.sample

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sitelens.core.cli.output import emit
+from sitelens.core.records.verdict import JUDGED
 
 if TYPE_CHECKING:
     from sitelens.core.records.scan import Job, Result, Scan
@@ -58,11 +59,11 @@ def show(scan: "Scan", result: "Result", *, as_json: bool, brief: bool = False) 
 
 def line(result: "Result") -> str:
     """A site in one line: its verdict with the margin, or else its outcome with the reason."""
-    judged = result.verdict in ("llm_dominant", "no_llm_signal", "uncertain")
+    judged = result.verdict in JUDGED
     figures = f"margin {result.margin or 0:+.2f}, {result.pages_scored} pages"
     parts = [result.site, result.verdict or result.state, figures if judged else result.reason]
     if result.review:
-        parts.append(f"[{result.review.action} by a review]")
+        parts.append(f"[{result.review_action} by a review]")
     if result.reused:
         parts.append(f"[from {result.finished_at:%Y-%m-%d}; --rescan looks again]")
     return "  ".join(filter(None, parts))
@@ -84,8 +85,7 @@ def _ready(job: "Job", start: int) -> list["Result"]:
 def _account(scan: "Scan", result: "Result") -> str:
     lines = [line(result)]
     if judgement := scan.judgement:
-        crawl_notes = scan.crawl.notes if scan.crawl else ()
-        sentences = (judgement.reason, judgement.trust, *judgement.notes, *crawl_notes)
+        sentences = (judgement.reason, judgement.trust, *scan.notes)
         lines += [sentence for sentence in sentences if sentence not in lines[0]]
     if result.review and result.review.note:
         lines.append(f"Review: {result.review.note}")
@@ -104,10 +104,7 @@ def _record(scan: "Scan", result: "Result") -> dict[str, Any]:
         "deciles": scan.deciles,
         "interval": judgement and judgement.interval,
         "llm_share": scan.llm_share,
-        "notes": [
-            *(judgement.notes if judgement else ()),
-            *(scan.crawl.notes if scan.crawl else ()),
-        ],
+        "notes": scan.notes,
         "target": result.target.url,
         "hand_picked": bool(scan.target.pages),
         "scan": scan.scan_id,

@@ -5,6 +5,7 @@ import click
 from sitelens.core.cli import following
 from sitelens.core.cli.output import emit, json_option
 from sitelens.core.errors import InputError
+from sitelens.core.records.verdict import JUDGED
 
 
 @click.command()
@@ -17,7 +18,6 @@ def jobs(job: int | None, as_json: bool) -> None:
 
     keys: tuple[str, ...]
     if job is not None:
-        api.job(job)  # An unknown job is an error, not an empty list.
         for result in api.results(job):
             keys = ("site", "state", "verdict", "reason", "margin", "pages_scored")
             record = {"scan": result.scan_id} | {key: getattr(result, key) for key in keys}
@@ -57,7 +57,7 @@ def cancel(job: int) -> None:
 @click.option("--confirm", is_flag=True, help="Agree with the latest verdict.")
 @click.option(
     "--verdict",
-    type=click.Choice(["llm_dominant", "no_llm_signal", "uncertain"]),
+    type=click.Choice(list(map(str, JUDGED))),
     help="Give your own verdict.",
 )
 @click.option("--note", help="Say why.")

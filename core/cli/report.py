@@ -15,7 +15,7 @@ from sitelens.core.errors import InputError
 def report(site: str, output: Path) -> None:
     """Write the evidence for a site's latest scan as one HTML file that opens offline.
 
-    Example: sitelens report example.com -o example.html
+    SITE may also be a scan's ID. Example: sitelens report example.com -o example.html
     """
     from sitelens import api
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from sitelens.core.filter.language import language
 from sitelens.core.filter.limits import Limit
 from sitelens.core.records.rejection import Rejection
+from sitelens.core.records.verdict import MIN_TOKENS
 from sitelens.core.tokens import count_tokens
 
-MIN_TOKENS = 200
 TEASERS = Limit("teaser_share", "teasers", "of the text is teasers for other pages", high=0.50)
 LINKS = Limit("link_share", "links", "of the text is in links", high=0.20)
 STRICT_LIMITS = (

@@ -11,7 +11,7 @@ from sitelens.core.records.fetch import CrawlSummary, Fetched
 from sitelens.core.records.page import Page
 from sitelens.core.records.rejection import Rejection
 from sitelens.core.records.target import Target
-from sitelens.core.records.verdict import Judgement, ScoredPage, Verdict
+from sitelens.core.records.verdict import JUDGED, Judgement, ScoredPage, Verdict
 from sitelens.core.settings import Settings
 
 
@@ -103,7 +103,7 @@ class Funnel:
 
 @dataclass(frozen=True)
 class Review:
-    """An analyst's word on a site. It belongs to the site, so it outlives any one scan."""
+    """An analyst's word on a site. It belongs to one view of the site, and outlives any scan."""
 
     verdict: Verdict | None
     """The analyst's own verdict, or None for a note alone."""
@@ -111,12 +111,6 @@ class Review:
     machine_verdict: Verdict | None
     """The verdict that the analyst was looking at."""
     at: datetime
-
-    @property
-    def action(self) -> str:
-        if self.verdict is None:
-            return "noted"
-        return "confirmed" if self.verdict == self.machine_verdict else "overturned"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,6 +120,8 @@ class Result:
     scan_id: int
     site: str
     """The site that the verdict belongs to. After a move it differs from `target.site`."""
+    view: str
+    """Empty for a random sample of the live site; otherwise `hand-picked`, an archive, or both."""
     target: Target
     state: State
     verdict: Verdict | None
@@ -142,8 +138,26 @@ class Result:
     reused: bool
     """The job took this result from an earlier one."""
     previous_verdict: Verdict | None
-    """Of the scan of the same site that finished before this one."""
+    """Of the scan before this one, of the same site and view."""
     review: Review | None
+
+    @property
+    def standing_verdict(self) -> Verdict | None:
+        """The analyst's verdict on the writing where there is one, and otherwise the machine's."""
+        own = self.review.verdict if self.review else None
+        return own if own in JUDGED else self.verdict
+
+    @property
+    def review_action(self) -> str:
+        """A review outlasts scans, so it may have confirmed a verdict that has since changed."""
+        if self.review is None:
+            return ""
+        if self.review.verdict is None:
+            return "noted"
+        if self.review.verdict == self.verdict:
+            return "confirmed"
+        changed = self.review.verdict == self.review.machine_verdict
+        return "confirmed earlier" if changed else "overturned"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,6 +178,11 @@ class Scan(Result):
     @property
     def funnel(self) -> Funnel:
         return Funnel.of(self.pages, self.crawl)
+
+    @property
+    def notes(self) -> list[str]:
+        sources = filter(None, [self.judgement, self.crawl])
+        return list(dict.fromkeys(note for source in sources for note in source.notes))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from urllib.parse import urlsplit
 
+MIN_TOKENS = 200
 MIN_PAGES = 15
 MIN_PAGES_FOR_LEANING = 5
 EXTRA_PAGES_IF_UNCERTAIN = 20
+CHATGPT_LAUNCH = "2022-11-30"
 
 
 class Verdict(StrEnum):
@@ -16,6 +18,10 @@ class Verdict(StrEnum):
     NOT_ENOUGH_PROSE = "not_enough_prose"
     BLOCKED = "blocked"
     UNREACHABLE = "unreachable"
+
+
+JUDGED = (Verdict.LLM_DOMINANT, Verdict.UNCERTAIN, Verdict.NO_LLM_SIGNAL)
+"""The verdicts that speak of a site's writing. The others say why there is none."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,8 @@ class Decision:
     contributions: tuple[float, ...]
     """Each decile's share of the margin, which is their sum."""
     deciding: bool
+    fired: bool = False
+    """It flags the site. A margin above zero is needed for that, but is not always enough."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +58,7 @@ class Judgement:
     verdict: Verdict
     reason: str
     margin: float | None = None
-    """The largest deciding margin. With too few pages for a verdict it is only a leaning."""
+    """The largest that fired, or else the largest deciding one. Under 15 pages, a leaning."""
     interval: tuple[float, float] | None = None
     """Where the margin falls in 90% of resamples of the pages."""
     decided_by: str | None = None

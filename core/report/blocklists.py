@@ -7,7 +7,6 @@ from urllib.parse import quote, urlsplit
 from sitelens.core.records.scan import Result
 from sitelens.core.records.target import SHARED_PLATFORMS
 from sitelens.core.records.verdict import Verdict
-from sitelens.core.report.tally import standing_verdict
 
 # A rule for a name covers its subdomains, and under these each subdomain is another writer.
 SUBDOMAIN_PLATFORMS = frozenset(
@@ -72,12 +71,15 @@ _STYLES: dict[str, tuple[str, Callable[[_Site], list[str]]]] = {
 def blocklist(results: Sequence[Result], style: str) -> Iterator[str]:
     """The lines for each flagged site. An analyst's verdict outranks the machine's."""
     comment, rules = _STYLES[style]
-    flagged = {r.site: r for r in results if standing_verdict(r) == Verdict.LLM_DOMINANT}
+    flagged = {r.site: r for r in results if r.standing_verdict == Verdict.LLM_DOMINANT}
     for name, result in sorted(flagged.items()):
         site = _Site.named(name)
         if site.is_platform:
             yield f"{comment} Left out, as many writers share it: {site.host}"
             continue
-        if result.target.pages:
-            yield f"{comment} The next site was judged on hand-picked pages."
+        if result.target.pages and not (result.review and result.review.verdict):
+            yield f"{comment} Left out until confirmed, as its pages were hand-picked: {site.host}"
+            continue
+        if result.view:
+            yield f"{comment} The next site was judged on these pages: {result.view}"
         yield from rules(site)

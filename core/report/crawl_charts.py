@@ -3,9 +3,9 @@
 from collections import Counter
 
 from sitelens.core.records.scan import Scan
+from sitelens.core.records.verdict import CHATGPT_LAUNCH
 from sitelens.core.report.figure import Chart, figure, note, stands_for, upright_line
 from sitelens.core.report.palette import GREY
-from sitelens.core.report.score_charts import CHATGPT_LAUNCH
 from sitelens.core.report.wording import counted, dropped_because
 
 

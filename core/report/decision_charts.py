@@ -41,8 +41,8 @@ def margins(scans: Sequence[Scan], reference: Reference) -> Chart:
     rows = {"tickvals": list(range(len(names))), "ticktext": names, "showgrid": False}
     return Chart(
         "Among known sites",
-        "Small dots are sites of known origin. Right of the dotted line is flagged, and the yellow "
-        "strip is uncertain. Whiskers show how far another sample of pages might move a site.",
+        "Small dots are sites of known origin. Right of the dotted line is the LLM side, and the "
+        "yellow strip is uncertain. Whiskers show how far another sample might move a site.",
         figure(
             traces,
             x={"title": {"text": "Margin: distance from the line, not a probability"}},
@@ -66,8 +66,8 @@ def detectors(decisions: Mapping[str, Decision]) -> Chart:
     ]
     return Chart(
         "Each detector's decision",
-        "A bar to the right of the line means that detector would flag the site. Only those in "
-        "bold decide the verdict.",
+        "A bar to the right of the line is on that detector's LLM side. Only those in bold decide "
+        "the verdict.",
         figure(
             [bars | {"y": labels, "orientation": "h"}],
             x={"title": {"text": "Margin"}, "range": _around_zero(bars["x"])},

@@ -35,7 +35,11 @@ def with_verdicts(
     if sheet.header is None:
         yield [*(f"column {number + 1}" for number in range(width)), *VERDICT_COLUMNS]
     for index, (row, site) in enumerate(zip(sheet.rows, sheet.sites, strict=True)):
-        cells = VERDICT_COLUMNS if index == sheet.header else added.get(site or "")
+        cells: Sequence[Cell] | None = added.get(site or "")
+        if index == sheet.header:
+            # An export that comes back must not show its stale verdicts under today's names.
+            row = [f"earlier_{n}" if str(n).endswith(VERDICT_COLUMNS) else n for n in row]
+            cells = VERDICT_COLUMNS
         yield [*row, *[""] * (width - len(row)), *cells] if cells else row
     listed = set(sheet.sites)
     for target in (result.target for result in results):
@@ -82,14 +86,14 @@ def _verdict_cells(result: Result, decimal_comma: bool) -> list[Cell]:
     return [
         result.site,
         str(result.verdict or "not_scanned"),
-        review.action if review else "",
+        result.review_action,
         str(review.verdict or "") if review else "",
         review.note if review else "",
         number(result.margin),
         result.decided_by or "",
         number(result.llm_share),
         result.pages_scored,
-        "hand-picked" if result.target.pages else "random",
+        result.view or "random",
         result.reason,
         str(result.previous_verdict or ""),
         f"{result.finished_at:%Y-%m-%d %H:%M:%S}" if result.finished_at else "",

@@ -7,6 +7,7 @@ import numpy as np
 
 from sitelens.core.records.reference import DetectorReference, Population, Reference
 from sitelens.core.records.scan import Scan, Visit
+from sitelens.core.records.verdict import CHATGPT_LAUNCH
 from sitelens.core.report.figure import (
     Chart,
     Spec,
@@ -23,7 +24,6 @@ from sitelens.core.report.wording import counted, detector_meaning, detector_nam
 
 BINS = 24
 SECTIONS = 8
-CHATGPT_LAUNCH = "2022-11-30"
 TENTHS = [f"{tenth}0%" for tenth in range(1, 10)]
 _BAND = {"type": "rect", "fillcolor": faded(HUMAN, 0.16), "line": {"width": 0}, "layer": "below"}
 _BAND_GUIDE = "The blue band holds nine in ten known human pages."

@@ -8,14 +8,7 @@ from dataclasses import dataclass
 from sitelens.core.records.reference import ErrorRate
 from sitelens.core.records.scan import Result
 from sitelens.core.records.survey import RESULTS_PER_QUERY, Survey
-from sitelens.core.records.verdict import Verdict
-
-JUDGED = (Verdict.LLM_DOMINANT, Verdict.UNCERTAIN, Verdict.NO_LLM_SIGNAL)
-
-
-def standing_verdict(result: Result) -> Verdict | None:
-    """The analyst's verdict where there is one, and otherwise the machine's."""
-    return (result.review and result.review.verdict) or result.verdict
+from sitelens.core.records.verdict import JUDGED, Verdict
 
 
 @dataclass(frozen=True)
@@ -50,13 +43,13 @@ class SurveyShares:
 
 
 def survey_shares(survey: Survey, results: Sequence[Result]) -> SurveyShares:
-    verdicts = {result.target.site: standing_verdict(result) for result in results}
+    verdicts = {result.target.site: result.standing_verdict for result in results}
     by_rank: list[list[Verdict | None]] = [[] for _ in range(RESULTS_PER_QUERY)]
     for sites in survey.ranked_sites.values():
         for rank, site in enumerate(sites):
             by_rank[rank].append(verdicts.get(site or ""))
     return SurveyShares(
-        Share.of({result.site: standing_verdict(result) for result in results}.values()),
+        Share.of({result.site: result.standing_verdict for result in results}.values()),
         Share.of(verdict for verdicts_at_rank in by_rank for verdict in verdicts_at_rank),
         tuple(map(Share.of, by_rank)),
     )

@@ -1,12 +1,11 @@
 """Plain words for detectors, margins, error rates and dropped pages."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import UTC, datetime
 
 from sitelens.core.records.reference import ErrorRate
-from sitelens.core.records.scan import Result, Review, Scan, Visit
-from sitelens.core.records.verdict import Decision
+from sitelens.core.records.scan import Review, Scan, Visit
+from sitelens.core.records.verdict import JUDGED
 from sitelens.core.report.palette import VERDICT_LABELS
 
 DETECTORS = {
@@ -19,13 +18,19 @@ DETECTORS = {
     "lrr": ("Likelihood ÷ rank", "The words' likelihood, divided by their rank."),
     "entropy": ("Entropy", "How unsure the model is of what comes next."),
 }
-_FALCON = "falcon_"
+# By the prefix of a profile's scores.
+_PROFILES = {"": "", "falcon_": " (Falcon)", "falcon_nf4_": " (Falcon, NF4)"}
+_NAMED = {
+    prefix + detector: (name + profile, meaning)
+    for prefix, profile in _PROFILES.items()
+    for detector, (name, meaning) in DETECTORS.items()
+}
 
 SHADING_GUIDE = (
     "A small language model guessed each word from those before it: the stronger the blue, the "
     "more the word surprised it. Older LLMs leave long unshaded runs. Recent ones can surprise it "
-    "as often as people do, so blue doesn't clear a page. Dashes and quotation marks are made "
-    "plain, as the models got them."
+    "as often as people do, so blue doesn't clear a page, and the shading doesn't explain a Style "
+    "score. Dashes and quotation marks are made plain, as the models got them."
 )
 
 _DROPPED = {
@@ -60,17 +65,15 @@ ARCHIVES = {"wayback": "the Wayback Machine", "commoncrawl": "Common Crawl"}
 
 
 def detector_name(detector: str) -> str:
-    name = DETECTORS[detector.removeprefix(_FALCON)][0]
-    return f"{name} (Falcon)" if detector.startswith(_FALCON) else name
+    return _NAMED[detector][0]
 
 
 def detector_meaning(detector: str) -> str:
-    return DETECTORS[detector.removeprefix(_FALCON)][1]
+    return _NAMED[detector][1]
 
 
 def in_order(by_detector: Mapping[str, object]) -> list[str]:
-    names = [*DETECTORS, *(_FALCON + name for name in DETECTORS)]
-    return [name for name in names if name in by_detector]
+    return [name for name in _NAMED if name in by_detector]
 
 
 def dropped_because(reason: str) -> str:
@@ -123,29 +126,27 @@ def circumstances(scan: Scan) -> list[str]:
     return found
 
 
-def notes(scan: Scan) -> list[str]:
-    sources = filter(None, [scan.judgement, scan.crawl])
-    return list(dict.fromkeys(note for source in sources for note in source.notes))
-
-
-def review_of(result: Result) -> str:
-    """A review outlasts scans, so it may confirm one scan's verdict and overturn another's."""
-    return replace(result.review, machine_verdict=result.verdict).action if result.review else ""
-
-
 def review_summary(review: Review) -> str:
     if review.verdict is None:
         return "An analyst left a note"
     own = VERDICT_LABELS[review.verdict]
-    if review.action == "confirmed" or review.machine_verdict is None:
+    if review.machine_verdict is None or review.machine_verdict == review.verdict:
         return f"An analyst confirmed “{own}”"
     return f"An analyst overturned “{VERDICT_LABELS[review.machine_verdict]}” to “{own}”"
 
 
-def agreement(decisions: Mapping[str, Decision]) -> str:
+def agreement(scan: Scan) -> str:
     """What it means that the deciding detectors agree, or don't."""
+    decisions = scan.judgement.decisions if scan.judgement else {}
     deciding = [name for name in in_order(decisions) if decisions[name].deciding]
-    fired = [name for name in deciding if decisions[name].margin > 0]
+    fired = [name for name in deciding if decisions[name].fired]
+    if scan.verdict not in JUDGED:
+        return "These are leanings from too few pages for a verdict. None of them flags the site."
+    if not fired and (scan.margin or 0) > 0:
+        return (
+            "A deciding detector is over its line, but only narrowly or on a minority of the "
+            "pages. That is not enough for a flag."
+        )
     if not fired:
         return (
             "No deciding detector is over its line. The others are shown for comparison: they are "
@@ -158,14 +159,14 @@ def agreement(decisions: Mapping[str, Decision]) -> str:
         )
     if fired == ["style"]:
         return (
-            "Style is over its line and Binoculars is not. That is usual for recent LLMs, whose "
+            "Style flags the site and Binoculars does not. That is usual for recent LLMs, whose "
             "words are no more predictable than a person's, so Binoculars does not clear the site. "
             "The result does rest on one detector: read a few pages before you rely on it."
         )
     if "style" not in fired:
         return (
-            "Binoculars is over its line and Style is not: the words are very predictable. Older "
+            "Binoculars flags the site and Style does not: the words are very predictable. Older "
             "and smaller LLMs write like that, but so does text that models know by heart, such "
             "as scripture, licences and templates. Read a few pages before you rely on it."
         )
-    return "Style and one Binoculars are over their lines. The two Binoculars use different models."
+    return "Style and one Binoculars flag the site. The two Binoculars use different models."

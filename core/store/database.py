@@ -62,6 +62,7 @@ def _upgrade(connection: sqlite3.Connection) -> None:
     with FileLock(home() / "upgrade.lock"):
         if _format(connection) > FORMAT:
             raise StorageError(f"The data in {home()} needs a newer Sitelens; upgrade it.")
+        (home() / FILE_NAME).chmod(0o600)  # A job's settings may hold a proxy's password.
         db = Database(connection, execute_plugins=False)
         db.execute("PRAGMA auto_vacuum = FULL")
         db.enable_wal()

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from sitelens.core.errors import InputError
 from sitelens.core.settings import home
 from sitelens.core.store import jobs
 from sitelens.core.store.database import connected, reading, writing
@@ -16,7 +17,10 @@ Forget = Callable[[list[str]], None]
 
 def delete_scan(scan_id: int, forget: Forget) -> None:
     with reading() as db:
-        scan_row(db, scan_id)
+        owner = scan_row(db, scan_id)["job_id"]
+        reusing = "SELECT job_id FROM entries WHERE scan_id = ? AND job_id != ?"
+        if other := db.execute(reusing, (scan_id, owner)).fetchone():
+            raise InputError(f"Job {other[0]} reuses scan {scan_id}; delete that job first.")
     _delete_scans([scan_id], forget)
     _shrink()
 

@@ -34,7 +34,8 @@ def create_job(
                     " WHERE request = ? AND classifiers = ? AND finished_at > ?",
                     (request, reuse, oldest),
                 ).fetchone()[0]
-                scans[request] = (recent or _insert_scan(db, job_id, target, request), bool(recent))
+                scan_id = recent or _insert_scan(db, job_id, target, settings, request)
+                scans[request] = (scan_id, bool(recent))
             db.execute(
                 "INSERT INTO entries VALUES (?, ?, ?, ?, ?)",
                 (job_id, position, *scans[request], dump(target)),
@@ -47,7 +48,7 @@ def create_rescore(job_id: int, only_scan: int | None, settings: Settings) -> in
     """Queue a copy of a job that reads the stored pages of its finished scans afresh."""
     source = JobSource() if only_scan else job_source(job_id)
     with writing() as db:
-        old = _job_row(db, job_id)
+        old = job_row(db, job_id)
         entries = db.execute(
             "SELECT e.*, site, verdict FROM entries e JOIN scans ON id = scan_id"
             " WHERE e.job_id = ? AND state = 'done' AND id = coalesce(?, id) ORDER BY position",
@@ -71,14 +72,14 @@ def create_rescore(job_id: int, only_scan: int | None, settings: Settings) -> in
 def pause(job_id: int) -> None:
     """Stop a job where it is. Resuming carries on from the last page."""
     with writing() as db:
-        if _job_row(db, job_id)["state"] not in (State.DONE, State.CANCELLED):
+        if job_row(db, job_id)["state"] not in (State.DONE, State.CANCELLED):
             _set_state(db, job_id, State.PAUSED)
 
 
 def cancel(job_id: int) -> None:
     """Give up a job's unfinished sites. Its finished results stay."""
     with writing() as db:
-        if _job_row(db, job_id)["state"] != State.DONE:
+        if job_row(db, job_id)["state"] != State.DONE:
             _set_state(db, job_id, State.CANCELLED)
 
 
@@ -93,7 +94,7 @@ def interrupt(job_id: int, error: str) -> None:
 
 def requeue(job_id: int) -> None:
     with writing() as db:
-        if _job_row(db, job_id)["state"] != State.DONE:
+        if job_row(db, job_id)["state"] != State.DONE:
             _set_state(db, job_id, State.QUEUED)
             settle(db, job_id)
 
@@ -101,7 +102,13 @@ def requeue(job_id: int) -> None:
 def requeue_failures(job_id: int) -> int:
     """Give each blocked or unreachable site of a job a new scan, and say how many there are."""
     with writing() as db:
-        settings = parse(Settings, _job_row(db, job_id)["settings"])
+        job = job_row(db, job_id)
+        if job["state"] in (State.PAUSED, State.CANCELLED):
+            raise InputError(
+                f"Job {job_id} is {job['state']}, and a retry would set all of it going again; "
+                "resume it first."
+            )
+        settings = parse(Settings, job["settings"])
         failed = db.execute(
             "SELECT DISTINCT id, s.target FROM entries e JOIN scans s ON id = scan_id"
             " WHERE e.job_id = ? AND verdict IN ('blocked', 'unreachable')",
@@ -111,7 +118,7 @@ def requeue_failures(job_id: int) -> int:
         for row, target, request in zip(failed, targets, _requests(targets, settings), strict=True):
             db.execute(
                 "UPDATE entries SET scan_id = ?, reused = 0 WHERE scan_id = ? AND +job_id = ?",
-                (_insert_scan(db, job_id, target, request), row["id"], job_id),
+                (_insert_scan(db, job_id, target, settings, request), row["id"], job_id),
             )
             db.execute(
                 "DELETE FROM scans WHERE id = :id"
@@ -134,7 +141,7 @@ def settle(db: Connection, job_id: int) -> None:
 
 def job(job_id: int) -> Job:
     with reading() as db:
-        return _job(db, _job_row(db, job_id))
+        return _job(db, job_row(db, job_id))
 
 
 def jobs(limit: int) -> list[Job]:
@@ -154,7 +161,7 @@ def unfinished_jobs() -> list[int]:
 def job_source(job_id: int) -> JobSource:
     """What was handed in with a job: the uploaded file, or a survey's queries."""
     with reading() as db:
-        _job_row(db, job_id)
+        job_row(db, job_id)
         row = db.execute("SELECT * FROM sources WHERE job_id = ?", (job_id,)).fetchone()
     return JobSource(json.loads(row["details"]), row["file"])
 
@@ -175,21 +182,33 @@ def _insert_job(db: Connection, name: str, size: int, settings: Settings, source
     return job_id
 
 
-def _insert_scan(db: Connection, job_id: int, target: Target, request: str) -> int:
+def _insert_scan(
+    db: Connection, job_id: int, target: Target, settings: Settings, request: str
+) -> int:
     site = target.site
     scan_id = db.execute(
-        "INSERT INTO scans (job_id, site, asked_site, request, target) VALUES (?, ?, ?, ?, ?)",
-        (job_id, site, site, request, dump(target)),
+        "INSERT INTO scans (job_id, site, asked_site, view, request, target)"
+        " VALUES (?, ?, ?, ?, ?, ?)",
+        (job_id, site, site, _view(target, settings), request, dump(target)),
     ).lastrowid
     assert scan_id
     return scan_id
 
 
+def _view(target: Target, settings: Settings) -> str:
+    """A verdict on an old copy or on chosen pages is no word on the live site as a whole."""
+    parts = ["hand-picked"] if target.pages else []
+    if settings.source != "live":
+        parts.append(settings.source + (settings.before and f" before {settings.before}"))
+    return ", ".join(parts)
+
+
 def _copy_scan(db: Connection, scan_id: int, job_id: int) -> int:
     # With no request it is never reused, for its pages are older than its verdict.
+    same = "site, asked_site, view, started_at, target, pages_visited"
     copy_id = db.execute(
-        "INSERT INTO scans (job_id, site, asked_site, rescore, request, target, pages_visited)"
-        " SELECT ?, site, asked_site, 1, '', target, pages_visited FROM scans WHERE id = ?",
+        f"INSERT INTO scans (job_id, rescore, request, {same})"
+        f" SELECT ?, 1, '', {same} FROM scans WHERE id = ?",
         (job_id, scan_id),
     ).lastrowid
     assert copy_id
@@ -212,7 +231,7 @@ def _set_state(db: Connection, job_id: int, state: State) -> None:
     )
 
 
-def _job_row(db: Connection, job_id: int) -> Row:
+def job_row(db: Connection, job_id: int) -> Row:
     row = db.execute("SELECT * FROM jobs WHERE id = ?", (job_id,)).fetchone()
     if row is None:
         raise InputError(f"There is no job {job_id}; `sitelens jobs` lists them.")

@@ -3,24 +3,23 @@
 import time
 
 from sitelens.core.errors import InputError
-from sitelens.core.records.verdict import Verdict
+from sitelens.core.records.verdict import JUDGED, Verdict
 from sitelens.core.store.database import writing
 from sitelens.core.store.scans import scan_row
-
-OWN_VERDICTS = (Verdict.LLM_DOMINANT, Verdict.NO_LLM_SIGNAL, Verdict.UNCERTAIN)
 
 
 def review(scan_id: int, verdict: Verdict | str | None = None, note: str = "") -> None:
     """Give a scan's site the analyst's verdict, a note or both. With neither, clear its review."""
     with writing() as db:
         scan = scan_row(db, scan_id)
-        if verdict and verdict not in (*OWN_VERDICTS, scan["verdict"]):
-            raise InputError(f"A review's verdict is one of {', '.join(OWN_VERDICTS)}.")
-        db.execute("DELETE FROM reviews WHERE site = ?", (scan["site"],))
+        if verdict and verdict not in (*JUDGED, scan["verdict"]):
+            raise InputError(f"A review's verdict is one of {', '.join(JUDGED)}.")
+        subject = scan["site"], scan["view"]
+        db.execute("DELETE FROM reviews WHERE site = ? AND view = ?", subject)
         if verdict or note.strip():
             db.execute(
-                "INSERT INTO reviews VALUES (?, ?, ?, ?, ?)",
-                (scan["site"], verdict or None, note.strip(), scan["verdict"], time.time()),
+                "INSERT INTO reviews VALUES (?, ?, ?, ?, ?, ?)",
+                (*subject, verdict or None, note.strip(), scan["verdict"], time.time()),
             )
 
 

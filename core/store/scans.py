@@ -17,16 +17,19 @@ from sitelens.core.records.target import Target
 from sitelens.core.records.verdict import Judgement, Verdict
 from sitelens.core.settings import Settings
 from sitelens.core.store.database import moment, parse, reading
+from sitelens.core.store.jobs import job_row
 
 _COLUMNS = """
-    s.id, s.site, s.state, s.verdict, s.reason, s.margin, s.decided_by, s.llm_share,
+    s.id, s.site, s.view, s.state, s.verdict, s.reason, s.margin, s.decided_by, s.llm_share,
     s.pages_visited, s.pages_scored, s.deciles, s.finished_at,
     r.verdict AS review_verdict, r.note, r.machine_verdict, r.at AS reviewed_at,
     (SELECT verdict FROM scans earlier
-     WHERE earlier.site = s.site AND earlier.finished_at < s.finished_at
-     ORDER BY earlier.finished_at DESC LIMIT 1) AS previous_verdict
+     WHERE (earlier.site, earlier.view) = (s.site, s.view) AND earlier.verdict NOT NULL
+     AND s.verdict NOT NULL AND (earlier.started_at, earlier.id) < (s.started_at, s.id)
+     ORDER BY earlier.started_at DESC, earlier.id DESC LIMIT 1) AS previous_verdict
 """
-_SCANS = f"SELECT {_COLUMNS}, s.target, 0 AS reused FROM scans s LEFT JOIN reviews r USING (site)"
+_REVIEWED = "LEFT JOIN reviews r USING (site, view)"
+_SCANS = f"SELECT {_COLUMNS}, s.target, 0 AS reused FROM scans s {_REVIEWED}"
 
 
 def results(job_id: int | None = None, *, start: int = 0, limit: int = -1) -> list[Result]:
@@ -35,9 +38,10 @@ def results(job_id: int | None = None, *, start: int = 0, limit: int = -1) -> li
         if job_id is None:
             rows = db.execute(f"{_SCANS} ORDER BY s.id DESC LIMIT ? OFFSET ?", (limit, start))
         else:
+            job_row(db, job_id)
             rows = db.execute(
                 f"SELECT {_COLUMNS}, e.target, e.reused FROM entries e"
-                " JOIN scans s ON s.id = e.scan_id LEFT JOIN reviews r USING (site)"
+                f" JOIN scans s ON s.id = e.scan_id {_REVIEWED}"
                 " WHERE e.job_id = :job AND e.position >= (SELECT position FROM entries"
                 "  WHERE job_id = :job ORDER BY position LIMIT 1 OFFSET :start)"
                 " ORDER BY e.position LIMIT :limit",
@@ -47,10 +51,11 @@ def results(job_id: int | None = None, *, start: int = 0, limit: int = -1) -> li
 
 
 def history(site: str) -> list[Result]:
-    """Every scan of a site, newest first. A site that moved is found by either name."""
+    """Every scan of a site, newest crawl first. A site that moved is found by either name."""
     with reading() as db:
         rows = db.execute(
-            f"{_SCANS} WHERE s.site = :site OR s.asked_site = :site ORDER BY s.id DESC",
+            f"{_SCANS} WHERE s.site = :site OR s.asked_site = :site"
+            " ORDER BY s.started_at DESC NULLS FIRST, s.id DESC",
             {"site": site},
         )
         return [Result(**_brief(row)) for row in rows]
@@ -83,6 +88,7 @@ def get_scan(scan_id: int) -> Scan:
 def job_pages(job_id: int) -> Iterator[tuple[int, Visit]]:
     """Each page of a job with its scan's ID, in order. For speed, `page` and `text` are empty."""
     with reading() as db:
+        job_row(db, job_id)
         rows = db.execute(
             "SELECT scan_id, p.position, url, fetched_at, sha256, rendered, left_out, rejection,"
             " scores, NULL AS page, NULL AS text FROM (SELECT scan_id, min(position) AS place"
@@ -122,6 +128,7 @@ def _brief(row: Row) -> dict[str, Any]:
     return {
         "scan_id": row["id"],
         "site": row["site"],
+        "view": row["view"],
         "target": parse(Target, row["target"]),
         "state": State(row["state"]),
         "verdict": _verdict(row["verdict"]),

@@ -31,6 +31,7 @@ def m001_first_format(db: Database) -> None:
             job_id INTEGER NOT NULL REFERENCES jobs,
             site TEXT NOT NULL,
             asked_site TEXT NOT NULL,
+            view TEXT NOT NULL,
             state TEXT NOT NULL DEFAULT 'queued',
             rescore INTEGER NOT NULL DEFAULT 0,
             request TEXT NOT NULL,
@@ -48,7 +49,7 @@ def m001_first_format(db: Database) -> None:
             deciles TEXT NOT NULL DEFAULT '{}'
         );
         CREATE INDEX scans_by_job ON scans (job_id, state);
-        CREATE INDEX scans_by_site ON scans (site, finished_at, verdict);
+        CREATE INDEX scans_by_site ON scans (site, view, started_at);
         CREATE INDEX scans_by_asked_site ON scans (asked_site);
         CREATE INDEX scans_by_request ON scans (request);
         CREATE TABLE entries (
@@ -99,11 +100,13 @@ def m001_first_format(db: Database) -> None:
         ) WITHOUT ROWID;
         CREATE INDEX owner_ids_by_value ON owner_ids (value, kind);
         CREATE TABLE reviews (
-            site TEXT PRIMARY KEY,
+            site TEXT NOT NULL,
+            view TEXT NOT NULL,
             verdict TEXT,
             note TEXT NOT NULL,
             machine_verdict TEXT,
-            at REAL NOT NULL
+            at REAL NOT NULL,
+            PRIMARY KEY (site, view)
         );
         CREATE TABLE checks (
             id INTEGER PRIMARY KEY AUTOINCREMENT,

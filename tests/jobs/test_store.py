@@ -91,7 +91,7 @@ def test_a_review_outlives_a_rescan_which_shows_what_changed():
     finish(queue("a.example", classifiers=None), [Verdict.UNCERTAIN])
     latest, first = api.history("a.example")
     assert (latest.verdict, latest.previous_verdict, first.verdict) == ("uncertain", LLM, LLM)
-    assert (latest.review.action, latest.review.note) == ("overturned", "Staff writers.")
+    assert (latest.review_action, latest.review.note) == ("overturned", "Staff writers.")
     api.review(latest.scan_id)
     assert api.find_scan("https://www.a.example/post").review is None
 
@@ -120,7 +120,17 @@ def test_deleting_a_job_keeps_the_scans_that_another_job_reused():
 
 
 @pytest.mark.parametrize(
-    "call", [api.job, api.pause, api.resume, api.retry, api.delete_job, api.get_scan, api.review]
+    "call",
+    [
+        api.job,
+        api.results,
+        api.pause,
+        api.resume,
+        api.retry,
+        api.delete_job,
+        api.get_scan,
+        api.review,
+    ],
 )
 def test_an_unknown_id_is_named(call):
     with pytest.raises(InputError, match=r"There is no (job|scan) 7"):
@@ -146,3 +156,57 @@ def test_a_data_folder_that_is_a_file_is_named(home):
     with pytest.raises(StorageError, match="can't use"):
         api.jobs()
     home.unlink()
+
+
+def test_an_archived_copy_has_its_own_review_and_history():
+    live = queue("a.example")
+    finish(live, [LLM])
+    old = Settings(source="wayback", before="2022-11-30")
+    archived = jobs.create_job([parse_target("a.example")], old, "Old", JobSource(), "")
+    finish(archived, [HUMAN])
+    (copy,) = api.results(archived)
+    api.review(copy.scan_id, HUMAN)
+    assert (copy.view, copy.previous_verdict) == ("wayback before 2022-11-30", None)
+    assert api.find_scan("a.example").standing_verdict == LLM
+    assert api.find_scan(str(copy.scan_id)).review_action == "confirmed"
+
+
+@pytest.mark.parametrize(("first", "standing"), [(HUMAN, HUMAN), (Verdict.BLOCKED, LLM)])
+def test_confirming_one_verdict_does_not_confirm_the_next(first, standing):
+    finish(queue("a.example"), [first])
+    api.review(api.find_scan("a.example").scan_id, first)
+    finish(queue("a.example", classifiers=None), [LLM])
+    latest = api.find_scan("a.example")
+    assert (latest.review_action, latest.standing_verdict) == ("confirmed earlier", standing)
+
+
+def test_rescoring_an_old_crawl_does_not_hide_a_newer_one():
+    old = queue("a.example")
+    finish(old, [HUMAN])
+    finish(queue("a.example", classifiers=None), [LLM])
+    finish(jobs.create_rescore(old, None, Settings()), [HUMAN])
+    assert [result.verdict for result in api.history("a.example")] == [LLM, HUMAN, HUMAN]
+    assert api.find_scan("a.example").previous_verdict == HUMAN
+
+
+def test_a_retry_does_not_restart_a_cancelled_job():
+    job_id = queue("a.example", "b.example")
+    finish(job_id, [Verdict.UNREACHABLE])
+    api.cancel(job_id)
+    with pytest.raises(InputError, match="resume it first"):
+        api.retry(job_id)
+    assert api.job(job_id).state == "cancelled"
+
+
+def test_a_scan_that_another_job_reuses_is_not_deleted_from_under_it():
+    finish(queue("a.example"), [LLM])
+    second = queue("a.example")
+    with pytest.raises(InputError, match=f"Job {second} reuses"):
+        api.delete_scan(api.results(second)[0].scan_id)
+    assert api.job(second).total == 1
+
+
+def test_a_proxys_password_is_neither_printed_nor_readable_by_others(home):
+    job = jobs.job(queue("a.example", proxy="http://ann:hunter2@proxy.example"))
+    assert "hunter2" not in repr(job)
+    assert (home / database.FILE_NAME).stat().st_mode & 0o077 == 0
