@@ -3,7 +3,8 @@
     python bench/crawl.py PATH/TO/serve-sites --hosts 200
 
 Sitelens runs its real scan loop, with as many sites at once as the worker and the models left out.
-It has to find its pages, and is timed from a cold start. trafilatura is handed their URLs.
+It first finds each site's pages. Then it and trafilatura are each handed their URLs, and timed from
+a cold start.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from configparser import ConfigParser
 from contextlib import aclosing
 from functools import partial
@@ -23,8 +25,10 @@ from pathlib import Path
 from typing import Any
 
 from sitelens.core.crawl.crawler import Crawler
+from sitelens.core.intake.lists import read_list
 from sitelens.core.intake.targets import parse_target
 from sitelens.core.records.scan import Visited
+from sitelens.core.records.target import Target
 from sitelens.core.scan import Earlier, Tools, scan_site
 from sitelens.core.settings import Settings
 from sitelens.core.worker.loop import SITES_IN_FLIGHT
@@ -39,19 +43,20 @@ def without_models(text: str) -> "asyncio.Future[Any]":
     return scores
 
 
-async def sitelens_pages(sites: list[str], settings: Settings) -> list[str]:
+async def sitelens_pages(sites: Sequence[Target], settings: Settings) -> list[str]:
     """The URL of every page that was fetched, extracted and filtered."""
     readers, room = Readers(), asyncio.Semaphore(SITES_IN_FLIGHT)
     nothing_stored = Earlier((), None, None, False)  # type: ignore[arg-type]
 
-    async def scan(site: str, tools: Tools) -> list[str]:
+    async def scan(site: Target, tools: Tools) -> list[str]:
         visits = {}
-        scanning = scan_site(parse_target(site), settings, tools, nothing_stored)
+        scanning = scan_site(site, settings, tools, nothing_stored)
         async with room, aclosing(scanning) as events:
             async for event in events:
                 if isinstance(event, Visited):
                     visits[event.visit.url] = event.visit
-                if sum(visit.scores is not None for visit in visits.values()) >= settings.pages:
+                scored = sum(visit.scores is not None for visit in visits.values())
+                if scored >= settings.pages and not site.pages:
                     break
         return [url for url, visit in visits.items() if visit.page]
 
@@ -96,9 +101,16 @@ def compare(sites: list[str], delay: float, folder: Path) -> None:
     settings = Settings(delay=delay, allow_private=("127.0.0.0/8",))
     with (folder / "requests.jsonl").open() as log:
         start = time.perf_counter()
-        urls = asyncio.run(sitelens_pages(sites, settings))
-        ours = report("Sitelens", len(urls), time.perf_counter() - start, log.readlines(), delay)
-        for options in ([], ["--parallel", str(SITES_IN_FLIGHT)]):
+        urls = asyncio.run(sitelens_pages(list(map(parse_target, sites)), settings))
+        report(
+            "Sitelens, finding them", len(urls), time.perf_counter() - start, log.readlines(), delay
+        )
+        time.sleep(delay)
+        start = time.perf_counter()
+        listed = read_list("\n".join(urls), exact_pages=True).targets
+        pages = len(asyncio.run(sitelens_pages(listed, settings)))
+        ours = report("Sitelens", pages, time.perf_counter() - start, log.readlines(), delay)
+        for options in (["--parallel", str(SITES_IN_FLIGHT)], []):
             start = time.perf_counter()
             run_trafilatura(urls, delay, folder, options)
             name, seconds = " ".join(["trafilatura", *options]), time.perf_counter() - start

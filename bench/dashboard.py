@@ -22,7 +22,7 @@ from playwright.sync_api import Page
 from sitelens import api
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from browsing import chromium, dashboard, settle
+from browsing import chromium, dashboard, drawn
 from homes import using_home
 from sites import Blog, llm_articles
 
@@ -38,8 +38,6 @@ TABS = {
 }
 SCREENS = ["Compare", "Check a text", "Method", "Settings", "Screen a list"]
 SITE_DRAWN = ".st-key-second-deciles"
-# Checked on every frame. Playwright's own waits back off, which would round the times up.
-SHOWS = "([selector, text]) => document.querySelector(selector)?.textContent.includes(text)"
 Times = dict[tuple[str, str], list[float]]
 
 
@@ -49,8 +47,7 @@ def tour(page: Page, scan_id: int, times: Times) -> None:
     ) -> None:
         began = time.perf_counter()
         act()
-        page.wait_for_function(SHOWS, arg=[selector, text])
-        settle(page)
+        drawn(page, selector, text)
         times[kind, name].append(time.perf_counter() - began)
 
     def click(name: str, role: str, label: str, selector: str, text: str = "") -> None:

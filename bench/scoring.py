@@ -13,6 +13,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import sitelens.core.score  # noqa: F401 It sets up torch's allocator, for the baseline too.
+
+# isort: split
 import torch
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence

@@ -73,3 +73,10 @@ def settle(page):
                 .every(chart => chart.querySelector('.main-svg'))"""
     )
     assert page.get_by_test_id("stException").all_inner_texts() == []
+
+
+def drawn(page, selector, text=""):
+    """Settle once this shows. It is checked on every frame, as Playwright's own waits back off."""
+    shows = "([selector, text]) => document.querySelector(selector)?.textContent.includes(text)"
+    page.wait_for_function(shows, arg=[selector, text])
+    settle(page)
