@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import os
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from sitelens.core.errors import SitelensError
@@ -12,12 +13,15 @@ from sitelens.core.worker.process import Life, set_status
 if TYPE_CHECKING:
     from sitelens.core.worker.scorer import MakeScoring
 
+NICENESS = 15
+
 
 def main(make_scoring: "MakeScoring | None" = None) -> NoReturn:
     logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
     status = 1
     try:
         life = Life()  # Before the slow imports: whoever started us is waiting for it.
+        _give_way()
         asyncio.new_event_loop().run_until_complete(_serve(life, make_scoring))
         status = 0
     except SitelensError as error:
@@ -26,6 +30,15 @@ def main(make_scoring: "MakeScoring | None" = None) -> NoReturn:
         logging.exception("The worker failed")
     # A thread in the middle of a download or a batch would hold up an ordinary exit.
     os._exit(status)
+
+
+def _give_way() -> None:
+    """The models keep every core busy, and the analyst's clicks must come first."""
+    with suppress(AttributeError, OSError):  # Windows has neither, and macOS only the first.
+        os.nice(NICENESS)
+        # Linux shares time between sessions before it looks at a process's own niceness.
+        if os.getsid(0) == os.getpid():
+            Path("/proc/self/autogroup").write_text(str(NICENESS))
 
 
 async def _serve(life: Life, make_scoring: "MakeScoring | None") -> None:
