@@ -51,7 +51,9 @@ def _choose() -> list[int]:
         if result.margin is not None
     }
     if "compared" not in st.session_state:
-        st.session_state["compared"] = [i for i in labels if i in {r.scan_id for r in asked}]
+        st.session_state["compared"] = [
+            i for i in dict.fromkeys(r.scan_id for r in asked) if i in labels
+        ]
     chosen = st.multiselect(
         "Sites",
         list(labels),

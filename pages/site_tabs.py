@@ -77,7 +77,7 @@ def _decision(scan: Scan, reference: Reference, names: list[str]) -> None:
             "1. Every page gets a score from each detector.\n"
             "2. Nine deciles sum up how those scores are spread.\n"
             "3. A classifier turns the deciles into a **margin**. Above zero is the LLM side.\n"
-            "4. The largest margin among the deciding detectors is the site's."
+            "4. A deciding detector flags the site if most of it is safely over the line."
         )
         widgets.show("error_rates", reference)
 
