@@ -37,7 +37,7 @@ def scan(
     """
     from sitelens import api
     from sitelens.core.intake.lists import read_file, read_pasted
-    from sitelens.core.intake.targets import parse_target, under_its_path
+    from sitelens.core.intake.targets import parse_target
     from sitelens.core.records.scan import JobSource
 
     settings, source = api.load_settings(**options), JobSource()
@@ -46,8 +46,6 @@ def scan(
     found = [parse_target(target) for target in targets]
     if exact_pages and found:
         found = list(read_pasted("\n".join(targets), exact_pages=True).targets)
-    if path_only:
-        found = [under_its_path(target) for target in found]
     if file:
         listed = read_file(file, column=column, exact_pages=exact_pages, path_only=path_only)
         found += listed.targets
@@ -56,7 +54,8 @@ def scan(
         counts = f"{len(listed.targets):,} sites{skipped if listed.skipped else ''}"
         click.echo(f"Read {listed.column!r}: {counts}.", err=True)
     name = file.name if file else ""
-    follow(api.submit(found, settings, name=name, source=source, rescan=rescan), as_json=as_json)
+    job = api.submit(found, settings, name=name, source=source, path_only=path_only, rescan=rescan)
+    follow(job, as_json=as_json)
 
 
 @click.command()
