@@ -1,6 +1,8 @@
 """Which profiles run on this machine, where, and in what precision."""
 
 import time
+import timeit
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -81,17 +83,17 @@ def _place_falcon(precision: str, gpus: list[Card]) -> Placement | None:
     return None
 
 
+def seconds(work: Callable[[], object]) -> float:
+    """The best of a few runs."""
+    return min(timeit.repeat(work, timer=time.thread_time, number=1))
+
+
 @cache
 def _faster_cpu_precision() -> str:
     """bfloat16 is several times faster with the right instructions and far slower without."""
 
-    def seconds(dtype: torch.dtype) -> float:
+    def product(dtype: torch.dtype) -> float:
         rows, weight = torch.ones(256, 576, dtype=dtype), torch.ones(576, 576, dtype=dtype)
-        best = float("inf")
-        for _ in range(5):
-            start = time.thread_time()
-            torch.nn.functional.linear(rows, weight)
-            best = min(best, time.thread_time() - start)
-        return best
+        return seconds(lambda: torch.nn.functional.linear(rows, weight))
 
-    return "bfloat16" if seconds(torch.bfloat16) * 1.3 < seconds(torch.float32) else "float32"
+    return "bfloat16" if product(torch.bfloat16) * 1.3 < product(torch.float32) else "float32"

@@ -12,7 +12,7 @@ from transformers.utils import logging
 
 from sitelens.core.hub import Progress, fetch
 from sitelens.core.profiles import Model, profile
-from sitelens.core.score import attention
+from sitelens.core.score.cpu_layer import CpuLayer
 from sitelens.core.score.hardware import Placement
 from sitelens.core.score.linear import LINEARS, convert, linear_names
 from sitelens.core.settings import home
@@ -66,7 +66,9 @@ def load(model: Model, placement: Placement, device: str, progress: Progress) ->
 
 
 def prepare(model: nn.Module, placement: Placement, device: str) -> Network:
-    if placement.precision != "float32":
+    if (placement.profile, placement.precision, device) == ("small", "bfloat16", "cpu"):
+        model.base_model.layers = nn.ModuleList(map(CpuLayer, model.base_model.layers))
+    elif placement.precision != "float32":
         convert(model.base_model, LINEARS[placement.precision], device)
     model.to(device)
     return _finish(model.base_model, model.get_output_embeddings().weight.detach(), placement)
@@ -76,8 +78,6 @@ def _finish(body: nn.Module, head: Tensor, placement: Placement) -> Network:
     assert placement.precision == "float32" or not linear_names(body), "a layer was not converted"
     body.eval()
     if placement.profile == "small":
-        if head.is_cpu and placement.precision != "float32":
-            body.set_attn_implementation(attention.NAME)
         # A float32 residual stream costs little and keeps the hidden states that `style` reads.
         return Network(body, head, torch.float32)
     # bitsandbytes picks outlier columns from the data, which a compiled graph can't.

@@ -75,13 +75,13 @@ class Pair:
         )
         return [
             Reading(
-                part.numpy(), _pool([states[row, : len(part)] for states in kept], window).numpy()
+                part.numpy(), pool([states[row, : len(part)] for states in kept], window).numpy()
             )
             for row, part in enumerate(rows.cpu().split(lengths))
         ]
 
 
-def _pool(layers: list[Tensor], window: Window) -> Tensor:
+def pool(layers: list[Tensor], window: Window) -> Tensor:
     if not layers:
         return torch.empty(len(window.limits), 0, 0, dtype=torch.float16)
     # Normalised first, so that a token with huge activations can't drown the rest.

@@ -1,5 +1,6 @@
 """What the two models' logits say about each token."""
 
+import math
 from collections.abc import Callable
 from functools import cache
 
@@ -12,16 +13,15 @@ from torch.nn.functional import linear
 # tall matrix products, but element-wise work that stays in its cache.
 CPU_SLICES = (256, 16)
 GPU_SLICES = (2048, 2048)
+LN2 = math.log(2)
 
 
 def from_logits(observer: Tensor, performer: Tensor, actual: Tensor) -> Tensor:
     """The columns of `STATISTICS`, with one exponential for each model."""
-    observer, performer = observer.float(), performer.float()
-    observed = (observer - observer.amax(-1, keepdim=True)).exp_()
-    shifted = performer - performer.amax(-1, keepdim=True)
-    performed = shifted.exp()
+    observed, shifted = _below_top(observer).exp2_(), _below_top(performer)
+    performed = shifted.exp2()
     observed_total, performed_total = observed.sum(-1), performed.sum(-1)
-    log_total = performed_total.log()
+    log_total = performed_total.log2()
 
     chosen = shifted.gather(-1, actual[:, None])
     # Rounded logits tie, and counting a tie as half keeps the rank unbiased.
@@ -30,9 +30,14 @@ def from_logits(observer: Tensor, performer: Tensor, actual: Tensor) -> Tensor:
     weighted = observed * shifted
     mean = weighted.sum(-1) / observed_total
     variance = vecdot(weighted, shifted) / observed_total - mean.square()
-    return torch.stack(
-        [chosen[:, 0] - log_total, rank.log(), entropy, log_total - mean, variance], -1
-    )
+    bits = [chosen[:, 0] - log_total, rank.log2(), entropy, log_total - mean, variance * LN2]
+    return torch.stack(bits, -1) * LN2
+
+
+def _below_top(logits: Tensor) -> Tensor:
+    """In bits, as exp2 is cheaper than exp."""
+    logits = logits.float()
+    return torch.add(logits.amax(-1, keepdim=True) / -LN2, logits, alpha=1 / LN2)
 
 
 @cache
