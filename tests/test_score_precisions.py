@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import AutoModelForCausalLM, FalconConfig
 
 from sitelens.core.errors import InputError, ModelError
@@ -78,6 +79,12 @@ def test_a_quantized_falcon_scores_alike_and_comes_back_from_disk(precision, dev
         Pair(restored, pair.performer).read(TEXTS, WINDOW), readings, strict=True
     ):
         np.testing.assert_allclose(again.statistics, first.statistics, atol=1e-4)
+
+
+def test_falcons_one_key_head_reaches_the_fused_attention_kernel():
+    # The fallback would hold every head's scores at once: 9 GiB for a batch on a GPU.
+    with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
+        assert len(tiny_pair("bfloat16")[0].read(TEXTS, WINDOW)) == len(TEXTS)
 
 
 def run_out_above(pair, rows):
