@@ -61,6 +61,10 @@ class Settings:
         "auto", "The number format that the models compute in."
     )
 
+    @property
+    def archives(self) -> tuple[str, ...]:
+        return self.wayback_url, self.commoncrawl_index_url, self.commoncrawl_data_url
+
     def __post_init__(self) -> None:
         for network in self.allow_private:
             try:

@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -54,8 +54,12 @@ def literal_address(host: str) -> Address | None:
 class Guard(httpcore.AnyIOBackend):
     """Resolves each name once, so that a second answer can't differ from the one vetted."""
 
-    def __init__(self, resolver: Resolver, allow_private: Iterable[str]) -> None:
+    def __init__(
+        self, resolver: Resolver, allow_private: Iterable[str], archives: Collection[str]
+    ) -> None:
         self._resolver = resolver
+        self._archives = archives
+        self._began_in_public: bool | None = None
         self._allowed = [ip_network(network, strict=False) for network in allow_private]
         self._resolved: dict[str, list[Address]] = {}
 
@@ -71,10 +75,16 @@ class Guard(httpcore.AnyIOBackend):
 
     async def vet(self, host: str) -> list[Address]:
         addresses = await self.resolve(host)
-        for address in addresses:
-            if not is_public(address) and not any(address in net for net in self._allowed):
-                where = host if host == str(address) else f"{host} is at {address}, which"
+        private = [address for address in addresses if not is_public(address)]
+        if self._began_in_public is None:
+            self._began_in_public = not private
+        for address in private:
+            where = host if host == str(address) else f"{host} is at {address}, which"
+            if not any(address in network for network in self._allowed):
                 raise FetchError("private_address", f"{where} is a private address")
+            # The range was opened for the user's own sites, and not for others in the same job.
+            if self._began_in_public and host not in self._archives:
+                raise FetchError("private_address", f"{where} is closed to public sites")
         return addresses
 
     async def connect_tcp(

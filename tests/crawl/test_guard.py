@@ -1,3 +1,4 @@
+import asyncio
 from ipaddress import ip_address
 
 import pytest
@@ -14,7 +15,8 @@ from crawling import (
     with_crawler,
 )
 
-from sitelens.core.crawl.guard import is_public
+from sitelens.core.crawl.failure import FetchError
+from sitelens.core.crawl.guard import Guard, is_public
 from sitelens.core.filter.urls import url_rejection
 
 INSIDE = "127.0.0.2"  # The test settings allow only 127.0.0.1.
@@ -88,6 +90,22 @@ def test_a_site_cannot_lead_us_to_a_private_address(web, lure, host):
     crawl(server.url, names={"inside.test": INSIDE})
     assert server.log
     assert inside.connections == 0
+
+
+def test_an_opened_range_stays_closed_to_a_scan_that_began_in_public():
+    names = {"public.test": "93.184.216.34", "own.test": INSIDE, "archive.test": INSIDE}
+
+    async def resolver(host):
+        return [names[host]]
+
+    async def vetted(*hosts):
+        guard = Guard(resolver, ["127.0.0.0/8"], ["archive.test"])
+        return [str((await guard.vet(host))[0]) for host in hosts][-1]
+
+    assert asyncio.run(vetted("own.test", "public.test", "own.test")) == INSIDE
+    assert asyncio.run(vetted("public.test", "archive.test")) == INSIDE
+    with pytest.raises(FetchError, match="closed to public sites"):
+        asyncio.run(vetted("public.test", "own.test"))
 
 
 def test_one_jobs_open_connection_is_no_use_to_another(web):
