@@ -151,9 +151,10 @@ def resume(job_id: int | None = None) -> list[int]:
 
 def retry(job_id: int) -> int:
     """Scan a job's blocked and unreachable sites again. Returns how many there are."""
-    count = stored_jobs.requeue_failures(job_id)
+    replaced = stored_jobs.requeue_failures(job_id)
+    deletion.delete_replaced(replaced, _forget)
     _started(job_id)
-    return count
+    return len(replaced)
 
 
 def rescore(job_id: int, scan_id: int | None = None, **settings: Any) -> int:

@@ -29,6 +29,7 @@ from sitelens.core.settings import Settings
 
 MAX_VISITS = 640
 VISITS_BEFORE_GIVING_UP = 40  # A small site is read through, for the sake of its leaning.
+MAX_DEAD_LINKS = 20  # In a row, once there are pages enough for a verdict.
 SAME_PAGE = Rejection("duplicate", "by its canonical link, it is a page that was read already")
 UNSCORABLE = Rejection("unscorable", "the models gave no usable score for this text")
 
@@ -83,9 +84,9 @@ async def scan_site(
     yield outcome(judgement, sample.visits, source.crawl, source.stopped, target)
 
 
-def enough_tried(passed: int, visited: int, remaining: int | None) -> bool:
+def enough_tried(passed: int, visited: int, remaining: int | None, dead_links: int = 0) -> bool:
     """Whether the visits are spent, or even a lucky rest of them would fall short of a verdict."""
-    if visited >= MAX_VISITS:
+    if visited >= MAX_VISITS or (passed >= MIN_PAGES and dead_links >= MAX_DEAD_LINKS):
         return True
     if visited < VISITS_BEFORE_GIVING_UP:
         return False
@@ -103,14 +104,20 @@ class _Source:
         self.crawl = earlier.crawl
         self.stopped: SiteUnavailable | None = None
         self.passed = 0
+        self._dead_links = 0
 
     async def visits(self) -> AsyncGenerator[Visited, None]:
         for visit in self._earlier.visits:
+            self._count_dead(visit)
             page = visit.page
             if visit.sha256 and page is None:
                 page = await self._tools.read(await self._earlier.fetched(visit))
+                if page.needs_scripts and not visit.rendered and visit.rejection:
+                    page = replace(page, rejection=visit.rejection)  # Why no browser ran it.
             yield Visited(replace(visit, page=page, rejection=_own_rejection(visit, page)))
         if self._earlier.complete:
+            if self.crawl and self.crawl.stopped:
+                self.stopped = SiteUnavailable(*self.crawl.stopped)
             return
         try:
             site = await self._tools.crawler.open(self._target, self._settings, skip=url_rejection)
@@ -122,6 +129,7 @@ class _Source:
                     self.crawl = site.summary
         except SiteUnavailable as stop:
             self.stopped = stop
+            self.crawl = self.crawl and replace(self.crawl, stopped=(stop.verdict, stop.reason))
 
     async def _crawl(self, site: Site) -> AsyncGenerator[Visited, None]:
         stored = {visit.url: visit for visit in self._earlier.visits}
@@ -133,11 +141,19 @@ class _Source:
                     if known.sha256:
                         site.remember(await self._earlier.fetched(known))
                     continue
-                if not self._target.pages and enough_tried(self.passed, visited, site.remaining):
+                if not self._target.pages and enough_tried(
+                    self.passed, visited, site.remaining, self._dead_links
+                ):
                     return
-                yield await self._visit(site, candidate, position)
+                found = await self._visit(site, candidate, position)
+                self._count_dead(found.visit)
+                yield found
                 position += 1
                 visited += candidate.rejection is None
+
+    def _count_dead(self, visit: Visit) -> None:
+        if visit.fetched_at:
+            self._dead_links = 0 if visit.sha256 else self._dead_links + 1
 
     async def _visit(self, site: Site, candidate: Candidate, position: int) -> Visited:
         visit = Visit(position=position, url=candidate.url, rejection=candidate.rejection)

@@ -83,6 +83,15 @@ def test_a_report_that_cannot_be_written_gets_one_sentence(scan, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_report_replaces_only_a_report_unless_told_to(scan, tmp_path):
+    path = tmp_path / "notes.html"
+    path.write_text("My notes")
+    assert sitelens("report", scan.site, "-o", path).returncode == 2
+    assert path.read_text() == "My notes"
+    assert sitelens("report", scan.site, "-o", path, "--overwrite").returncode == 0
+    assert sitelens("report", scan.site, "-o", path).returncode == 0
+
+
 @pytest.mark.parametrize("detector", ["style", "binoculars"])
 def test_each_bar_stands_for_the_pages_that_it_counts(scan, detector):
     bars = score_charts.histogram(scan, api.reference(), detector).figure.data[-1]

@@ -49,6 +49,8 @@ class CrawlSummary:
     """Sentences for the analyst: a move, a slow Crawl-delay, a limit that was reached."""
     incomplete: bool = False
     """A list of pages couldn't be had this time, so another try may find more."""
+    stopped: tuple[Verdict, str] | None = None
+    """What ended the crawl early, kept so that a rescore can say it too."""
 
 
 class SiteUnavailable(Exception):

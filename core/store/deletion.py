@@ -35,12 +35,19 @@ def delete_job(job_id: int, forget: Forget) -> None:
             {"job": job_id},
         )
         ids = [row["id"] for row in db.execute("SELECT id FROM scans WHERE job_id = ?", (job_id,))]
-    for start in range(0, len(ids), SCANS_AT_ONCE):
-        _delete_scans(ids[start : start + SCANS_AT_ONCE], forget)
+    _delete_scans(ids, forget)
     with writing() as db:
         db.execute("PRAGMA secure_delete = ON")
         db.execute("DELETE FROM jobs WHERE id = ?", (job_id,))
     _shrink()
+
+
+def delete_replaced(ids: Sequence[int], forget: Forget) -> None:
+    """Delete those of these scans that no job lists any more."""
+    with reading() as db:
+        listed = "SELECT 1 FROM entries WHERE scan_id = ?"
+        unlisted = [each for each in ids if not db.execute(listed, (each,)).fetchone()]
+    _delete_scans(unlisted, forget)
 
 
 def disk_use() -> int:
@@ -53,6 +60,11 @@ def disk_use() -> int:
 
 
 def _delete_scans(ids: Sequence[int], forget: Forget) -> None:
+    for start in range(0, len(ids), SCANS_AT_ONCE):
+        _delete_batch(ids[start : start + SCANS_AT_ONCE], forget)
+
+
+def _delete_batch(ids: Sequence[int], forget: Forget) -> None:
     among = f"IN ({', '.join('?' * len(ids))})"
     with writing() as db:
         db.execute("PRAGMA secure_delete = ON")

@@ -99,8 +99,8 @@ def requeue(job_id: int) -> None:
             settle(db, job_id)
 
 
-def requeue_failures(job_id: int) -> int:
-    """Give each blocked or unreachable site of a job a new scan, and say how many there are."""
+def requeue_failures(job_id: int) -> list[int]:
+    """Give each blocked or unreachable site of a job a new scan. Returns the scans replaced."""
     with writing() as db:
         job = job_row(db, job_id)
         if job["state"] in (State.PAUSED, State.CANCELLED):
@@ -120,14 +120,9 @@ def requeue_failures(job_id: int) -> int:
                 "UPDATE entries SET scan_id = ?, reused = 0 WHERE scan_id = ? AND +job_id = ?",
                 (_insert_scan(db, job_id, target, settings, request), row["id"], job_id),
             )
-            db.execute(
-                "DELETE FROM scans WHERE id = :id"
-                " AND NOT EXISTS (SELECT 1 FROM entries WHERE scan_id = :id)",
-                {"id": row["id"]},
-            )
         if failed:
             _set_state(db, job_id, State.QUEUED)
-    return len(failed)
+    return [row["id"] for row in failed]
 
 
 def settle(db: Connection, job_id: int) -> None:
@@ -216,10 +211,11 @@ def _copy_scan(db: Connection, scan_id: int, job_id: int) -> int:
         "INSERT INTO evidence (scan_id, crawl) SELECT ?, crawl FROM evidence WHERE scan_id = ?",
         (copy_id, scan_id),
     )
-    kept = "position, url, fetched_at, sha256, final_url, content_type, rendered, left_out"
+    kept = (
+        "position, url, fetched_at, sha256, final_url, content_type, rendered, left_out, rejection"
+    )
     db.execute(
-        f"INSERT INTO pages (scan_id, {kept}, rejection)"
-        f" SELECT ?, {kept}, iif(sha256 IS NULL, rejection, NULL) FROM pages WHERE scan_id = ?",
+        f"INSERT INTO pages (scan_id, {kept}) SELECT ?, {kept} FROM pages WHERE scan_id = ?",
         (copy_id, scan_id),
     )
     return copy_id

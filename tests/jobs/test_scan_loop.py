@@ -141,6 +141,16 @@ def test_a_large_site_with_no_prose_is_given_up_early(blog):
     assert 100 < len(posts_asked(site)) < 120
 
 
+def test_dead_links_are_chased_only_until_a_verdict_is_possible(blog):
+    site = blog(llm_articles(15))
+    del site.routes["/sitemap.xml"]
+    site.routes["/"] = "".join(f'<a href="/blog/post-{n}">A post</a>' for n in range(15))
+    # Translations are drawn last.
+    site.routes["/"] += "".join(f'<a href="/de/blog/gone-{n}">A post</a>' for n in range(60))
+    assert run(site.url).judgement.verdict == Verdict.LLM_DOMINANT
+    assert sum("gone" in path for path in site.paths) == loop.MAX_DEAD_LINKS
+
+
 @pytest.mark.parametrize(
     ("passed", "visited", "remaining", "stop"),
     [

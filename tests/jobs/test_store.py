@@ -74,7 +74,7 @@ def test_a_failure_is_not_reused_and_a_retry_repeats_nothing_else():
     failure = Outcome(Judgement(Verdict.UNREACHABLE, "Down."), None, None, reusable=False)
     progress.finish(scan_id, failure, "", {}, "")
     assert reused(queue("a.example", "b.example")) == [True, False]
-    assert jobs.requeue_failures(job_id) == 1
+    assert jobs.requeue_failures(job_id) == [scan_id]
     assert [result.state for result in api.results(job_id)] == ["done", "queued"]
 
 

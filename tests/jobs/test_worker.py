@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 import pytest
+from crawling import Answer
 from homes import sitelens
 from sites import human_articles, llm_articles
 from waiting import hold_after, until, visited
@@ -118,3 +119,20 @@ def test_a_list_goes_through_the_command_line_and_its_failure_is_retried(blog, t
     done = sitelens("retry", done.records[0]["job"])
     assert f"{down.site}  not_enough_prose  A verdict needs 15 pages" in done.stdout
     assert good.paths == []
+    assert len(api.history(down.site)) == 1
+
+
+def test_a_rescore_still_says_why_pages_were_missed(blog):
+    site = blog(llm_articles(30))
+    shell = '<html><body><div id="root"></div><script src="/app.js"></script></body></html>'
+    answers = iter([shell, *(site.routes[f"/blog/post-{n}"] for n in range(16))])
+    for n in range(30):
+        site.routes[f"/blog/post-{n}"] = lambda _: next(
+            answers, Answer("Slow down", 429, [("Retry-After", "999")])
+        )
+    (first,) = api.scan(site.url, browser="off")
+    (rescored,) = api.results(api.wait(api.rescore(first.job_id)).id)
+    again = api.get_scan(rescored.scan_id)
+    assert again.funnel.dropped["needs_browser"] == 1
+    assert again.judgement.notes[0].startswith("The crawl ended early.")
+    assert again.judgement == first.judgement
