@@ -65,6 +65,13 @@ def test_falcon_alone_must_survive_the_safety_shift():
     assert judge(site(falcon_nf4_binoculars=just_over - 0.3)).verdict is Verdict.NO_LLM_SIGNAL
 
 
+def test_a_flag_by_falcon_alone_cites_falcons_errors():
+    flagged = judge(site(falcon_binoculars=scores_at(4, "binoculars", variant="falcon")))
+    humans = classifiers()["falcon"].evaluation.errors.false_flags.sites
+    assert "published Falcon-7B scores" in flagged.trust
+    assert f"of {humans} known human sites" in flagged.trust
+
+
 def half_and_half():
     cut = classifiers()["small"].rule.page_cut.score
     return [

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from sitelens.core.classify.evaluation import Evaluation
+from sitelens.core.classify.classifier import Classifier
 from sitelens.core.classify.genre import misleading_genres
 from sitelens.core.records.reference import ErrorRate
 from sitelens.core.records.verdict import MIN_PAGES, Decision, Verdict
@@ -33,7 +33,9 @@ def reason(verdict: Verdict, pages: int, margin: float, decided_by: str) -> str:
     return f"A language model finds the {pages} pages scored more predictable than human writing."
 
 
-def trust(verdict: Verdict, pages: int, margin: float, evaluation: Evaluation) -> str:
+def trust(verdict: Verdict, pages: int, margin: float, classifier: Classifier) -> str:
+    """Each classifier was tested on its own sites, so a flag cites the one that raised it."""
+    evaluation = classifier.evaluation
     errors = evaluation.by_pages.get(pages, evaluation.errors)
     false_flags = _rate(errors.false_flags, "known human sites were flagged")
     misses = _rate(errors.misses, "known LLM sites were missed")
@@ -41,7 +43,10 @@ def trust(verdict: Verdict, pages: int, margin: float, evaluation: Evaluation) -
         side, error = ("towards", false_flags) if margin > 0 else ("away from", misses)
         return f"No verdict, but the pages lean {side} LLM. In tests on {pages} pages, {error}."
     if verdict is Verdict.LLM_DOMINANT:
-        return f"In tests, {false_flags}. Read some pages before you act on it."
+        tests = (
+            "tests" if classifier.variant == "small" else f"tests on {', '.join(classifier.data)}"
+        )
+        return f"In {tests}, {false_flags}. Read some pages before you act on it."
     if verdict is Verdict.UNCERTAIN:
         return "This counts as not flagged. Both human and LLM sites can land here; read the pages."
     return f"This does not show that people wrote the site. In tests, {misses}."

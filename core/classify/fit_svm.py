@@ -10,9 +10,9 @@ LOWER_FOR_LLM = ("binoculars", "log_rank", "entropy")
 # Deciles move together, and a looser fit would weigh their noise against each other.
 SVM_C = 0.1
 # In standard deviations of the human sites: how far the boundary stays from the most LLM-like.
-# Formulaic human copy is predictable, so the untrained detectors' human tail is the longer one.
-STYLE_CLEARANCE = 1.0
-CLEARANCE = 2.0
+CLEARANCE = 1.0
+# A small model finds formulaic human copy as predictable as an LLM's, so its human tail is longer.
+SMALL_MODEL_CLEARANCE = 2.0
 MADE_UP_QUANTILE = 0.999
 
 
@@ -25,9 +25,11 @@ def plain_svm(sites: Floats, is_llm: Mask) -> tuple[Floats, float]:
     return weights, float(svm.intercept_[0] - centre * weights.sum())
 
 
-def fit_svm(detector: str, sites: Floats, is_llm: Mask, made_up: Floats) -> Svm:
+def fit_svm(
+    detector: str, sites: Floats, is_llm: Mask, made_up: Floats, *, small_model: bool = True
+) -> Svm:
     weights, bias = _one_sided(sites, is_llm, -1 if detector in LOWER_FOR_LLM else 1)
-    clearance = STYLE_CLEARANCE if detector == "style" else CLEARANCE
+    clearance = SMALL_MODEL_CLEARANCE if small_model and detector != "style" else CLEARANCE
     human = sites[~is_llm] @ weights
     spread = human.std() or 1.0
     edge = max(-bias, human.max() + clearance * spread)

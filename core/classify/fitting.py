@@ -55,7 +55,7 @@ class Fitter:
         sample, sites = self.sample, self._sites(without)
         choice, style, cut = options[0], None, None
         if choice.layers:
-            choice = max(options, key=lambda option: self._merit(option, without))
+            choice = max(options, key=lambda option: self.merit(option, without))
         scores = dict(sample.scores[choice.limit])
         if choice.layers:
             # The SVM must see `style` as it is on new sites, not on those it was fitted to.
@@ -74,6 +74,7 @@ class Fitter:
                 deciles(values[np.concatenate(made_up)])
                 if made_up
                 else np.empty((0, len(DECILES))),
+                small_model=style is not None,
             )
             for detector, values in scores.items()
         }
@@ -91,7 +92,7 @@ class Fitter:
     def _sites(self, without: frozenset[int]) -> Mask:
         return self._usable & ~np.isin(self.sample.fold, list(without))
 
-    def _merit(self, choice: Choice, without: frozenset[int]) -> float:
+    def merit(self, choice: Choice, without: frozenset[int]) -> float:
         """Page AUROC: nearly every choice gets the sites right, so site errors can't rank them."""
         sample = self.sample
         pages = (self._sites(without) & sample.sure)[sample.owner]

@@ -69,18 +69,16 @@ class Validation:
 
     def site_margins(self, detectors: Sequence[str] = DECIDING, pages: int | None = None) -> Floats:
         """NaN for a site with too few pages for a verdict."""
-        margins = np.full(len(self.sample.sites), np.nan)
-        for site in np.flatnonzero(self.sample.whole).tolist():
-            margins[site] = self.judge_of(site).margin(
-                self.sample.pages_of[site][:pages], detectors
-            )
-        return margins
+        return self._each_site(lambda judge, own: judge.margin(own[:pages], detectors))
 
     def site_flags(self, detectors: Sequence[str] = DECIDING, pages: int | None = None) -> Mask:
-        flags = np.zeros(len(self.sample.sites), dtype=bool)
+        return self._each_site(lambda judge, own: judge.flags(own[:pages], detectors)) > 0
+
+    def _each_site(self, measure: Callable[[Applied, Indices], Floats | Mask]) -> Floats:
+        values = np.full(len(self.sample.sites), np.nan)
         for site in np.flatnonzero(self.sample.whole).tolist():
-            flags[site] = self.judge_of(site).flags(self.sample.pages_of[site][:pages], detectors)
-        return flags
+            values[site] = measure(self.judge_of(site), self.sample.pages_of[site])
+        return values
 
     @cached_property
     def margins(self) -> Floats:
