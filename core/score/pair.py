@@ -15,7 +15,7 @@ from sitelens.core.records.reading import Reading, Window
 from sitelens.core.score import network, statistics
 from sitelens.core.score.hardware import Placement
 
-CPU_TOKEN_BUDGET = 2048
+CPU_TOKEN_BUDGET = 4096
 GPU_TOKEN_BUDGET = 16384
 MAX_PADDING = 0.1
 # The first positions soak up attention, and their states say little about the text.

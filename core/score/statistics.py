@@ -11,7 +11,7 @@ from torch.nn.functional import linear
 
 # Positions whose logits exist at once, and how many of those are worked on at once: a CPU wants
 # tall matrix products, but element-wise work that stays in its cache.
-CPU_SLICES = (256, 16)
+CPU_SLICES = (512, 8)
 GPU_SLICES = (2048, 2048)
 LN2 = math.log(2)
 
