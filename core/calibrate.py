@@ -127,7 +127,7 @@ def published_classifier(path: Path, progress: Progress) -> Classifier:
     sample = published.published_sample(path)
     _require_enough(sample)
     classifier, _ = _fit(sample, "falcon", "the study's precision", progress)
-    return replace(classifier, data=("published Falcon-7B scores",))
+    return replace(classifier, data=(f"published Falcon-7B scores ({path.name})",))
 
 
 def published_experiments(path: Path) -> Iterator[Experiment]:

@@ -29,7 +29,8 @@ from sitelens.core.settings import Settings
 
 MAX_VISITS = 640
 VISITS_BEFORE_GIVING_UP = 40  # A small site is read through, for the sake of its leaning.
-MAX_DEAD_LINKS = 20  # In a row, once there are pages enough for a verdict.
+# A run of dead links this long, and this many times the usual gap, says that the pages ran out.
+DEAD_RUN, DEAD_RUN_GAPS = 20, 6
 SAME_PAGE = Rejection("duplicate", "by its canonical link, it is a page that was read already")
 UNSCORABLE = Rejection("unscorable", "the models gave no usable score for this text")
 
@@ -85,9 +86,11 @@ async def scan_site(
 
 
 def enough_tried(passed: int, visited: int, remaining: int | None, dead_links: int = 0) -> bool:
-    """Whether the visits are spent, or even a lucky rest of them would fall short of a verdict."""
-    if visited >= MAX_VISITS or (passed >= MIN_PAGES and dead_links >= MAX_DEAD_LINKS):
+    """Whether the visits or the pages are spent, or even luck would fall short of a verdict."""
+    if visited >= MAX_VISITS:
         return True
+    if passed >= MIN_PAGES:
+        return dead_links >= max(DEAD_RUN, DEAD_RUN_GAPS * (visited - dead_links) / passed)
     if visited < VISITS_BEFORE_GIVING_UP:
         return False
     left = MAX_VISITS - visited if remaining is None else min(MAX_VISITS - visited, remaining)
@@ -153,7 +156,8 @@ class _Source:
 
     def _count_dead(self, visit: Visit) -> None:
         if visit.fetched_at:
-            self._dead_links = 0 if visit.sha256 else self._dead_links + 1
+            dead = visit.rejection and visit.rejection.reason == "http_error"
+            self._dead_links = self._dead_links + 1 if dead else 0
 
     async def _visit(self, site: Site, candidate: Candidate, position: int) -> Visited:
         visit = Visit(position=position, url=candidate.url, rejection=candidate.rejection)

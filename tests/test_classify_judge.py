@@ -53,7 +53,7 @@ def test_any_deciding_svm_flags(margins, verdict, decided_by, note):
 def test_too_few_pages_give_a_leaning_and_then_nothing():
     leaning = judge(site(style=4, count=14))
     assert (leaning.verdict, leaning.margin) == (Verdict.NOT_ENOUGH_PROSE, pytest.approx(4))
-    assert "lean towards LLM. In tests on 14 pages" in leaning.trust
+    assert "lean towards LLM. In tests with 14 pages" in leaning.trust
     assert judge(site(style=4, count=4)).margin is None
     assert judge([]).verdict is Verdict.NOT_ENOUGH_PROSE
 

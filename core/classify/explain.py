@@ -36,16 +36,14 @@ def reason(verdict: Verdict, pages: int, margin: float, decided_by: str) -> str:
 def trust(verdict: Verdict, pages: int, margin: float, classifier: Classifier) -> str:
     """Each classifier was tested on its own sites, so a flag cites the one that raised it."""
     evaluation = classifier.evaluation
+    tests = "tests" if classifier.variant == "small" else f"tests on {', '.join(classifier.data)}"
     errors = evaluation.by_pages.get(pages, evaluation.errors)
     false_flags = _rate(errors.false_flags, "known human sites were flagged")
     misses = _rate(errors.misses, "known LLM sites were missed")
     if verdict is Verdict.NOT_ENOUGH_PROSE:
         side, error = ("towards", false_flags) if margin > 0 else ("away from", misses)
-        return f"No verdict, but the pages lean {side} LLM. In tests on {pages} pages, {error}."
+        return f"No verdict, but the pages lean {side} LLM. In {tests} with {pages} pages, {error}."
     if verdict is Verdict.LLM_DOMINANT:
-        tests = (
-            "tests" if classifier.variant == "small" else f"tests on {', '.join(classifier.data)}"
-        )
         return f"In {tests}, {false_flags}. Read some pages before you act on it."
     if verdict is Verdict.UNCERTAIN:
         return "This counts as not flagged. Both human and LLM sites can land here; read the pages."

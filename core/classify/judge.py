@@ -36,7 +36,7 @@ def judge(pages: Sequence[ScoredPage], seed: int = 0) -> Judgement:
     known = classifiers()
     resamples = np.random.default_rng(seed).integers(len(pages), size=(RESAMPLES, len(pages)))
     decisions: dict[str, Decision] = {}
-    resampled, firing = [], []
+    resampled, owners = [], {}
     for classifier in known.values():
         for detector, svm in classifier.rule.svms.items():
             name = score_prefix(classifier.variant) + detector
@@ -46,8 +46,7 @@ def judge(pages: Sequence[ScoredPage], seed: int = 0) -> Judgement:
             decisions[name] = _decision(classifier.rule, detector, scores)
             if detector in DECIDING:
                 resampled.append(svm.margin(deciles(scores[resamples])))
-                if decisions[name].fired:
-                    firing.append(classifier)
+                owners[name] = classifier
 
     flagged, margin, decided_by = max(
         (d.fired, d.margin, name) for name, d in decisions.items() if d.deciding
@@ -61,7 +60,9 @@ def judge(pages: Sequence[ScoredPage], seed: int = 0) -> Judgement:
         (float(low), float(high)),
         decided_by,
         decisions,
-        trust=explain.trust(verdict, len(pages), margin, firing[0] if firing else known["small"]),
+        trust=explain.trust(
+            verdict, len(pages), margin, owners[decided_by] if margin > 0 else known["small"]
+        ),
         notes=explain.notes(verdict, decisions, [page.text for page in pages]),
     )
     return _with_mixture(judgement, pages, known["small"])

@@ -2,10 +2,11 @@
 
 import asyncio
 import socket
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from itertools import filterfalse
 from typing import Any
 
 import httpcore
@@ -55,11 +56,11 @@ class Guard(httpcore.AnyIOBackend):
     """Resolves each name once, so that a second answer can't differ from the one vetted."""
 
     def __init__(
-        self, resolver: Resolver, allow_private: Iterable[str], archives: Collection[str]
+        self, resolver: Resolver, allow_private: Iterable[str], archives: Iterable[str]
     ) -> None:
         self._resolver = resolver
-        self._archives = archives
-        self._began_in_public: bool | None = None
+        self._admitted = set(archives)
+        self._met_public = False
         self._allowed = [ip_network(network, strict=False) for network in allow_private]
         self._resolved: dict[str, list[Address]] = {}
 
@@ -75,16 +76,16 @@ class Guard(httpcore.AnyIOBackend):
 
     async def vet(self, host: str) -> list[Address]:
         addresses = await self.resolve(host)
-        private = [address for address in addresses if not is_public(address)]
-        if self._began_in_public is None:
-            self._began_in_public = not private
-        for address in private:
+        others = [a for a in addresses if not any(a in network for network in self._allowed)]
+        self._met_public |= any(map(is_public, others))
+        for address in filterfalse(is_public, addresses):
             where = host if host == str(address) else f"{host} is at {address}, which"
-            if not any(address in network for network in self._allowed):
+            if address in others:
                 raise FetchError("private_address", f"{where} is a private address")
             # The range was opened for the user's own sites, and not for others in the same job.
-            if self._began_in_public and host not in self._archives:
-                raise FetchError("private_address", f"{where} is closed to public sites")
+            if self._met_public and host not in self._admitted:
+                raise FetchError("led_inside", f"{where} is closed to public sites")
+        self._admitted.add(host)
         return addresses
 
     async def connect_tcp(

@@ -17,6 +17,7 @@ OUTCOMES = {
         Verdict.BLOCKED,
         "If the site is your own, allow its address with --allow-private CIDR.",
     ),
+    "led_inside": (Verdict.BLOCKED, "If that address is your own, scan it directly."),
     "robots": (Verdict.BLOCKED, f"Ask the owner to allow Sitelens, or {ARCHIVE}."),
     "robots_unavailable": (Verdict.BLOCKED, LATER),
     "bot_wall": (Verdict.BLOCKED, f"Sitelens doesn't evade walls, but you can {ARCHIVE}."),

@@ -91,4 +91,4 @@ def _faster_silu() -> Callable[[Tensor], Tensor]:
         return table.index_select(0, values.view(torch.uint16).flatten().int()).view_as(values)
 
     trial = torch.linspace(-4, 4, 2**20).bfloat16()
-    return min(silu, looked_up, key=lambda way: seconds(lambda: way(trial)))
+    return looked_up if seconds(lambda: looked_up(trial)) < seconds(lambda: silu(trial)) else silu

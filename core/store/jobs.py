@@ -50,7 +50,7 @@ def create_rescore(job_id: int, only_scan: int | None, settings: Settings) -> in
     with writing() as db:
         old = job_row(db, job_id)
         entries = db.execute(
-            "SELECT e.*, site, verdict FROM entries e JOIN scans ON id = scan_id"
+            "SELECT e.*, site, verdict, rescore FROM entries e JOIN scans ON id = scan_id"
             " WHERE e.job_id = ? AND state = 'done' AND id = coalesce(?, id) ORDER BY position",
             (job_id, only_scan),
         ).fetchall()
@@ -59,7 +59,9 @@ def create_rescore(job_id: int, only_scan: int | None, settings: Settings) -> in
         name = entries[0]["site"] if only_scan else old["name"].removesuffix(", rescored")
         new_id = _insert_job(db, f"{name}, rescored", len(entries), settings, source)
         for entry in entries:
-            failed = entry["verdict"] in (Verdict.BLOCKED, Verdict.UNREACHABLE)
+            # Stricter filters can leave a cut-off crawl short, and looser ones must undo that.
+            unread = entry["verdict"] in (Verdict.BLOCKED, Verdict.UNREACHABLE)
+            failed = unread and not entry["rescore"]
             scan_id = entry["scan_id"] if failed else _copy_scan(db, entry["scan_id"], new_id)
             db.execute(
                 "INSERT INTO entries VALUES (?, ?, ?, ?, ?)",

@@ -92,20 +92,32 @@ def test_a_site_cannot_lead_us_to_a_private_address(web, lure, host):
     assert inside.connections == 0
 
 
-def test_an_opened_range_stays_closed_to_a_scan_that_began_in_public():
-    names = {"public.test": "93.184.216.34", "own.test": INSIDE, "archive.test": INSIDE}
+@pytest.mark.parametrize(
+    ("hosts", "admitted"),
+    [
+        ("own public own", True),
+        ("public archive", True),
+        ("public own", False),
+        ("unopened public own", False),
+        ("both own", False),
+        ("own public neighbour", False),
+    ],
+)
+def test_a_public_site_cannot_lead_into_an_opened_range(hosts, admitted):
+    public = "93.184.216.34"  # Vetted, never connected to.
+    names = {"public": [public], "both": [public, INSIDE], "unopened": ["10.0.0.1"]}
 
     async def resolver(host):
-        return [names[host]]
+        return names.get(host, [INSIDE])
 
-    async def vetted(*hosts):
-        guard = Guard(resolver, ["127.0.0.0/8"], ["archive.test"])
-        return [str((await guard.vet(host))[0]) for host in hosts][-1]
+    async def passes(host):
+        try:
+            return bool(await guard.vet(host))
+        except FetchError:
+            return False
 
-    assert asyncio.run(vetted("own.test", "public.test", "own.test")) == INSIDE
-    assert asyncio.run(vetted("public.test", "archive.test")) == INSIDE
-    with pytest.raises(FetchError, match="closed to public sites"):
-        asyncio.run(vetted("public.test", "own.test"))
+    guard = Guard(resolver, ["127.0.0.0/8"], ["archive"])
+    assert [asyncio.run(passes(host)) for host in hosts.split()][-1] == admitted
 
 
 def test_one_jobs_open_connection_is_no_use_to_another(web):

@@ -148,7 +148,14 @@ def test_dead_links_are_chased_only_until_a_verdict_is_possible(blog):
     # Translations are drawn last.
     site.routes["/"] += "".join(f'<a href="/de/blog/gone-{n}">A post</a>' for n in range(60))
     assert run(site.url).judgement.verdict == Verdict.LLM_DOMINANT
-    assert sum("gone" in path for path in site.paths) == loop.MAX_DEAD_LINKS
+    assert sum("gone" in path for path in site.paths) == loop.DEAD_RUN
+
+
+def test_a_mostly_stale_sitemap_still_gives_a_whole_sample(blog):
+    site = blog(llm_articles(30))
+    site.routes["/sitemap.xml"] = urlset([f"/blog/post-{n}" for n in range(330)])
+    assert run(site.url).funnel.scored == 20
+    assert not loop.enough_tried(passed=16, visited=200, remaining=130, dead_links=30)
 
 
 @pytest.mark.parametrize(

@@ -136,3 +136,7 @@ def test_a_rescore_still_says_why_pages_were_missed(blog):
     assert again.funnel.dropped["needs_browser"] == 1
     assert again.judgement.notes[0].startswith("The crawl ended early.")
     assert again.judgement == first.judgement
+
+    strict = api.wait(api.rescore(first.job_id, strict=True)).id
+    (restored,) = api.results(api.wait(api.rescore(strict, strict=False)).id)
+    assert restored.verdict == first.verdict
