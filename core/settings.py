@@ -22,6 +22,8 @@ from sitelens.core.records.verdict import MIN_PAGES
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
+_ARCHIVE_URLS = ("wayback_url", "commoncrawl_index_url", "commoncrawl_data_url")
+
 
 def home() -> Path:
     """The folder that holds the store, caches and the user's own classifiers."""
@@ -62,8 +64,8 @@ class Settings:
     )
 
     @property
-    def archives(self) -> tuple[str, ...]:
-        return self.wayback_url, self.commoncrawl_index_url, self.commoncrawl_data_url
+    def archives(self) -> list[str]:
+        return [getattr(self, name) for name in _ARCHIVE_URLS]
 
     def __post_init__(self) -> None:
         for network in self.allow_private:
@@ -78,8 +80,7 @@ class Settings:
                 raise _invalid("before", self.before, "use a day such as 2022-11-30") from None
             if self.source == "live":
                 raise _invalid("before", self.before, "it needs the source wayback or commoncrawl")
-        urls = ["wayback_url", "commoncrawl_index_url", "commoncrawl_data_url"]
-        for name in [*urls, "proxy"] if self.proxy else urls:
+        for name in (*_ARCHIVE_URLS, "proxy") if self.proxy else _ARCHIVE_URLS:
             if not _is_http_url(getattr(self, name)):
                 raise InputError(f"The setting {name} must be an http:// or https:// address.")
 

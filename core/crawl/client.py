@@ -53,7 +53,7 @@ class Client:
     ) -> None:
         self.settings = settings
         self.queues = queues
-        self.guard = Guard(resolver, settings.allow_private, [*map(host_of, settings.archives)])
+        self.guard = Guard(resolver, settings.allow_private, map(host_of, settings.archives))
         self._delays: dict[str, float] = {}
         self._seconds_left = settings.site_seconds
         self._pool = httpcore.AsyncConnectionPool(
