@@ -125,10 +125,13 @@ def test_a_list_goes_through_the_command_line_and_its_failure_is_retried(blog, t
 def test_a_rescore_still_says_why_pages_were_missed(blog):
     site = blog(llm_articles(30))
     shell = '<html><body><div id="root"></div><script src="/app.js"></script></body></html>'
-    answers = iter([shell, *(site.routes[f"/blog/post-{n}"] for n in range(16))])
+    # Enough code for the strict filters to drop each page.
+    code = "<pre>" + "total = total + price * count\n" * 25 + "</pre></article>"
+    posts = (site.routes[f"/blog/post-{n}"].replace("</article>", code) for n in range(16))
+    answers = iter([shell, *posts])
     for n in range(30):
         site.routes[f"/blog/post-{n}"] = lambda _: next(
-            answers, Answer("Slow down", 429, [("Retry-After", "999")])
+            answers, Answer("Slow down", 429, headers=[("Retry-After", "999")])
         )
     (first,) = api.scan(site.url, browser="off")
     (rescored,) = api.results(api.wait(api.rescore(first.job_id)).id)
@@ -138,5 +141,6 @@ def test_a_rescore_still_says_why_pages_were_missed(blog):
     assert again.judgement == first.judgement
 
     strict = api.wait(api.rescore(first.job_id, strict=True)).id
+    assert api.results(strict)[0].verdict == "blocked"
     (restored,) = api.results(api.wait(api.rescore(strict, strict=False)).id)
     assert restored.verdict == first.verdict
