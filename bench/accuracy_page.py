@@ -1,6 +1,6 @@
 """Print docs/accuracy.md from the classifier files: python bench/accuracy_page.py"""
 
-from sitelens.core.classify.judge import reference
+from sitelens.core.service.detection import get_reference
 
 INTRODUCTION = """\
 # Accuracy
@@ -11,4 +11,4 @@ in force.
 """
 
 if __name__ == "__main__":
-    print(INTRODUCTION, reference().accuracy.strip(), sep="\n")
+    print(INTRODUCTION, get_reference().accuracy.strip(), sep="\n")

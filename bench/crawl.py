@@ -24,15 +24,16 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
+from sitelens.core.classify.classifier import load_classifiers
 from sitelens.core.crawl.crawler import Crawler
 from sitelens.core.intake.lists import read_list
 from sitelens.core.intake.targets import parse_target
+from sitelens.core.pipeline.scan import Earlier, Tools, scan_site
 from sitelens.core.records.scan import Visited
 from sitelens.core.records.target import Target
-from sitelens.core.scan import Earlier, Tools, scan_site
-from sitelens.core.settings import Settings
+from sitelens.core.settings import Settings, home
+from sitelens.core.worker.extractors import Extractors
 from sitelens.core.worker.loop import SITES_IN_FLIGHT
-from sitelens.core.worker.readers import Readers
 
 DETECTORS = ("binoculars", "fast_detect_gpt", "log_p", "log_rank", "lrr", "entropy", "style")
 
@@ -45,7 +46,7 @@ def without_models(text: str) -> "asyncio.Future[Any]":
 
 async def sitelens_pages(sites: Sequence[Target], settings: Settings) -> list[str]:
     """The URL of every page that was fetched, extracted and filtered."""
-    readers, room = Readers(), asyncio.Semaphore(SITES_IN_FLIGHT)
+    extractors, room = Extractors(), asyncio.Semaphore(SITES_IN_FLIGHT)
     nothing_stored = Earlier((), None, None, False)  # type: ignore[arg-type]
 
     async def scan(site: Target, tools: Tools) -> list[str]:
@@ -61,9 +62,14 @@ async def sitelens_pages(sites: Sequence[Target], settings: Settings) -> list[st
         return [url for url, visit in visits.items() if visit.page]
 
     async with Crawler() as crawler:
-        tools = Tools(crawler, partial(readers.read, strict=False), without_models)
+        tools = Tools(
+            crawler,
+            partial(extractors.extract, strict=False),
+            without_models,
+            load_classifiers(home()),
+        )
         found = await asyncio.gather(*(scan(site, tools) for site in sites))
-    readers.close()
+    extractors.close()
     return [url for urls in found for url in urls]
 
 

@@ -21,7 +21,7 @@ from playwright.sync_api import Page
 
 from sitelens import api
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests/support"))
 from browsing import chromium, dashboard, drawn
 from homes import using_home
 from sites import Blog, llm_articles

@@ -16,16 +16,16 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-from sitelens.core.classify.classifier import classifiers
-from sitelens.core.classify.fitting import WINDOW
-from sitelens.core.classify.judge import judge
-from sitelens.core.corpus import read_corpus, with_prose
-from sitelens.core.records.corpus import LabelledSite
+from sitelens.core.calibrate.corpus import read_corpus, with_prose
+from sitelens.core.calibrate.fitting import WINDOW
+from sitelens.core.calibrate.sample import LabelledSite
+from sitelens.core.classify.classifier import load_classifiers
+from sitelens.core.profiles.detectors import Evidence, detector_scores
 from sitelens.core.records.verdict import MIN_PAGES, ScoredPage
 from sitelens.core.score import linear as layers
-from sitelens.core.score.detectors import detector_scores
 from sitelens.core.score.reader import Reader
-from sitelens.core.settings import Settings
+from sitelens.core.service.detection import judge_pages
+from sitelens.core.settings import Settings, home
 
 SITES_PER_LABEL = 6
 
@@ -45,7 +45,10 @@ class EmulatedInt8(layers.Int8Linear):
 
 
 def scored(sites: list[LabelledSite], precision: str, pages: int) -> list[list[ScoredPage]]:
-    rule, reader = classifiers()["small"].rule, Reader(Settings(profile="small"), str)
+    rule, reader = (
+        load_classifiers(home())["small"].rule,
+        Reader(Settings(profile="small"), home(), str),
+    )
     placement = replace(reader.placements[0], precision=precision)
     assert rule.style
     kept = [WINDOW.layers.index(layer) for layer in rule.style.layers]
@@ -54,8 +57,10 @@ def scored(sites: list[LabelledSite], precision: str, pages: int) -> list[list[S
         own = []
         for reading in reader.read([p.text for p in site.pages[:pages]], placement, WINDOW):
             assert reading
-            style = rule.style.score(reading.hidden[WINDOW.limits.index(rule.token_limit), kept])
-            scores = detector_scores(reading, rule.token_limit, "small")
+            style = rule.style.of_states(
+                reading.hidden[WINDOW.limits.index(rule.token_limit), kept]
+            )
+            scores = detector_scores(Evidence("", reading, rule.token_limit))
             own.append(ScoredPage("", scores | {"style": float(style)}))
         results.append(own)
     return results
@@ -91,7 +96,8 @@ def main() -> None:
         rounded = scored(sites, precision, options.pages)
         binoculars, style = (column(rounded, d) - column(exact, d) for d in ("binoculars", "style"))
         flips = sum(
-            judge(a).verdict != judge(b).verdict for a, b in zip(exact, rounded, strict=True)
+            judge_pages(a).verdict != judge_pages(b).verdict
+            for a, b in zip(exact, rounded, strict=True)
         )
         print(
             f"{precision}, {len(style)}, {np.abs(binoculars).mean():.4f}, "

@@ -15,9 +15,9 @@ from time import process_time
 import trafilatura
 from labelled_pages import HTML, labelled_pages, print_table
 
+from sitelens.core.files import records
 from sitelens.core.filter.repeats import sift
-from sitelens.core.json_lines import records
-from sitelens.core.read import read_page
+from sitelens.core.pipeline.page import extract_page
 
 PAGES_FOR_A_VERDICT = 15
 
@@ -38,11 +38,11 @@ def measure_pages(path: Path) -> None:
         with timing("trafilatura.extract"):
             baseline.append(trafilatura.extract(html) or "")
         with timing("every page extracted"):
-            pages.append(read_page(label.url, body, HTML, thorough=True))
+            pages.append(extract_page(label.url, body, HTML, thorough=True))
     # A pass of its own, or it would find every class name already cached.
     for label, body in labelled_pages(path):
         with timing("as in a scan"):
-            read_page(label.url, body, HTML)
+            extract_page(label.url, body, HTML)
     print_table(labels, pages, baseline)
     print()
     for name, spent in seconds.items():
@@ -56,7 +56,7 @@ def measure_sites(path: Path) -> None:
     """Under an address that hints at no type."""
     passing = defaultdict(list)
     for _, row in records(path, "site", "label", "html"):
-        page = read_page("https://corpus.invalid/x/", row["html"].encode(errors="replace"), HTML)
+        page = extract_page("https://corpus.invalid/x/", row["html"].encode(errors="replace"), HTML)
         passing[row["label"], row["site"]] += [] if page.rejection else [page.prose]
     sites = Counter(label for label, _ in passing)
     enough = Counter(

@@ -23,14 +23,14 @@ from pathlib import Path
 from playwright.sync_api import Page
 
 from sitelens import api
-from sitelens.core.corpus import read_corpus, with_prose
-from sitelens.core.exports import FORMATS
+from sitelens.core.calibrate.corpus import read_corpus, with_prose
+from sitelens.core.files import records
 from sitelens.core.intake.lists import read_list
-from sitelens.core.json_lines import records
 from sitelens.core.records.verdict import Verdict
+from sitelens.core.service.exports import FORMATS
 from sitelens.core.store.database import connected
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests/support"))
 from browsing import chromium, dashboard, drawn
 from finished_jobs import finished_job
 from homes import sitelens, using_home

@@ -21,10 +21,9 @@ from sklearn.neural_network import MLPClassifier
 
 from sitelens.core.extract.document import open_document
 from sitelens.core.extract.main_text import model_inputs
-from sitelens.core.extract.network import Array, Network
-from sitelens.core.extract.page_type import page_type, type_features
-from sitelens.core.extract.type_rules import TYPES
-from sitelens.core.read import Models, read_page
+from sitelens.core.extract.page_type import TYPES, page_type, type_features
+from sitelens.core.extract.perceptron import Array, Perceptron
+from sitelens.core.pipeline.page import Models, extract_page
 
 FOLDS, INNER_FOLDS = 5, 3
 FEWEST_DOMAINS = 10  # a word seen on fewer could stand for one site
@@ -87,7 +86,7 @@ def shares_in_gold(blocks: list[list[str]], gold: list[str]) -> Array:
     )
 
 
-def fit_types(examples: Sequence[Example]) -> Network:
+def fit_types(examples: Sequence[Example]) -> Perceptron:
     domains = defaultdict(set)
     for item in examples:
         for name in item.features:
@@ -108,10 +107,10 @@ def fit_types(examples: Sequence[Example]) -> Network:
         [TYPES.index(item.label.page_type) for item in examples],
     )
     weights = model.coef_.T * np.array(list(scales.values()))[:, None]
-    return Network({name: at for at, name in enumerate(scales)}, [(weights, model.intercept_)])
+    return Perceptron({name: at for at, name in enumerate(scales)}, [(weights, model.intercept_)])
 
 
-def fit_main_text(examples: Sequence[Example], shares: Sequence[Array]) -> Network:
+def fit_main_text(examples: Sequence[Example], shares: Sequence[Array]) -> Perceptron:
     """Several small networks, averaged by setting them side by side as one."""
     names = list(next(item.columns for item in examples if item.columns))
     tables, wanted, weights = [], [], []
@@ -143,7 +142,7 @@ def fit_main_text(examples: Sequence[Example], shares: Sequence[Array]) -> Netwo
         scale * np.vstack([m.coefs_[1] for m in members]),
         scale * sum(m.intercepts_[1] for m in members),
     )
-    return Network({name: at for at, name in enumerate(names)}, [hidden, output])
+    return Perceptron({name: at for at, name in enumerate(names)}, [hidden, output])
 
 
 def folds(examples: Sequence[Example], count: int) -> list[tuple[Array, Array]]:
@@ -161,7 +160,7 @@ def fit(examples: Sequence[Example]) -> Models:
     )
 
 
-def save(model: Network, path: Path, pages: int) -> None:
+def save(model: Perceptron, path: Path, pages: int) -> None:
     layers = [[part.astype(float).round(3).tolist() for part in layer] for layer in model.layers]
     saved = {"about": CREDIT.format(pages), "inputs": list(model.inputs), "layers": layers}
     path.write_text(json.dumps(saved, separators=(",", ":")) + "\n")
@@ -182,7 +181,7 @@ def main() -> None:
     for train, test in folds(examples, FOLDS):
         unseen_by |= dict.fromkeys(test, fit([examples[at] for at in train]))
     pages = [
-        read_page(label.url, body, HTML, thorough=True, models=unseen_by[at])
+        extract_page(label.url, body, HTML, thorough=True, models=unseen_by[at])
         for at, (label, body) in enumerate(labelled_pages(options.pages))
     ]
     print_table([item.label for item in examples], pages)

@@ -16,13 +16,12 @@ import atheris
 with atheris.instrument_imports(include=["sitelens", "urllib.parse", "idna"]):
     import httpcore
 
-    from sitelens.core.crawl import commoncrawl, wayback
-    from sitelens.core.crawl.failure import FetchError
-    from sitelens.core.crawl.outline import Outline
-    from sitelens.core.crawl.reply import Reply
+    from sitelens.core.crawl.archives import commoncrawl, wayback
+    from sitelens.core.crawl.http.reply import FetchError, Reply
+    from sitelens.core.crawl.links import PageLinks
     from sitelens.core.crawl.robots import parse_rules
     from sitelens.core.crawl.sitemaps import parse_sitemap
-    from sitelens.core.crawl.urls import in_scope, lot, normalise, page_key, untracked
+    from sitelens.core.crawl.urls import draw_order, in_scope, normalise, page_key, untracked
     from sitelens.core.records.target import platform_scope, site_key
 
 import httpx
@@ -31,7 +30,7 @@ BASE = "https://a.test/dir/page"
 
 
 def check_link(link: str) -> None:
-    lot(link, 0)
+    draw_order(link, 0)
     if url := normalise(link, BASE):
         assert normalise(url) == url
         assert url.isascii() and url.isprintable() and " " not in url
@@ -42,8 +41,8 @@ def check_link(link: str) -> None:
 
 
 def sitemap(data: bytes) -> None:
-    found, outline = parse_sitemap(data), Outline(data)
-    for link in found.pages + found.children + outline.links:
+    found, found_links = parse_sitemap(data), PageLinks(data)
+    for link in found.pages + found.children + found_links.links:
         check_link(link)
     rules = parse_rules(Reply(BASE, 200, httpx.Headers(), data))
     rules.allow(BASE)

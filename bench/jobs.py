@@ -28,13 +28,13 @@ import psutil
 
 from sitelens import api
 from sitelens.core.intake.targets import parse_target
-from sitelens.core.records.scan import JobSource, Outcome
+from sitelens.core.pipeline.scores import TextScorer
+from sitelens.core.records.scan import Conclusion, JobSource
 from sitelens.core.records.verdict import Decision, Judgement, Verdict
-from sitelens.core.scoring import Scoring
 from sitelens.core.settings import home
 from sitelens.core.store import jobs, progress
 from sitelens.core.store.database import connected, reading
-from sitelens.core.worker.scorer import BATCH
+from sitelens.core.worker.batches import BATCH
 
 WARM_UP = "This sentence is here only so that the models are loaded before any timing starts. " * 9
 
@@ -111,7 +111,7 @@ def batch(options: argparse.Namespace) -> None:
         scans = [api.get_scan(result.scan_id) for result in api.results(job_id)]
     texts = [visit.text for scan in scans for visit in scan.pages if visit.scores]
     with new_home():
-        scoring = Scoring(api.load_settings())
+        scoring = TextScorer(api.load_settings(), home())
         scoring.scores([WARM_UP])
         steps = [texts[start : start + 2 * BATCH] for start in range(0, len(texts), 2 * BATCH)]
         alone = timed(lambda: [scoring.scores(step) for step in steps])
@@ -189,7 +189,7 @@ def store(options: argparse.Namespace) -> None:
             deciles = tuple(sorted(draw.random() for _ in range(9)))
             decisions = dict.fromkeys(detectors, Decision(deciles, -1.0, deciles, True))
             judgement = Judgement(Verdict.NO_LLM_SIGNAL, WARM_UP[:90], -1.0, decisions=decisions)
-            progress.finish(scan_id, Outcome(judgement, None, None, True), "", {}, "")
+            progress.finish(scan_id, Conclusion(judgement, None, None, True), "", {}, "")
         reads: dict[str, Callable[[], object]] = {
             "bare rows": lambda: db.execute("SELECT * FROM scans").fetchall(),
             "results": lambda: api.results(job_id),

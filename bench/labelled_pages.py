@@ -12,7 +12,7 @@ from statistics import fmean
 
 from courlan import extract_domain
 
-from sitelens.core.extract.type_rules import TYPES
+from sitelens.core.extract.page_type import TYPES
 from sitelens.core.filter.language import language
 from sitelens.core.records.page import Page
 

@@ -21,17 +21,16 @@ from sklearn.metrics import roc_auc_score
 from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
 
-from sitelens.core.classify.fitting import LAYERS, WINDOW, Fitter, choices
-from sitelens.core.classify.sample import FOLDS, Sample
-from sitelens.core.corpus import read_corpus, with_prose
-from sitelens.core.profiles import profile
-from sitelens.core.records.corpus import LabelledSite
+from sitelens.core.calibrate.corpus import read_corpus, with_prose
+from sitelens.core.calibrate.fitting import LAYERS, WINDOW, Fitter, choices
+from sitelens.core.calibrate.sample import FOLDS, LabelledSite, Sample
+from sitelens.core.profiles.models import profile
+from sitelens.core.profiles.tokens import count_tokens, opening
 from sitelens.core.records.reading import Window
-from sitelens.core.score import network
+from sitelens.core.score import language_model
 from sitelens.core.score.hardware import cards, place
 from sitelens.core.score.pair import pool
 from sitelens.core.settings import home
-from sitelens.core.tokens import count_tokens, opening
 
 # The share of the text that doesn't fit which comes before the part.
 PARTS = {"opening": 0.0, "middle": 0.5, "ending": 1.0}
@@ -49,9 +48,9 @@ def part_of(text: str, share: float) -> tuple[int, ...]:
 
 
 @cache
-def observer() -> network.Network:
+def observer() -> language_model.LanguageModel:
     placement = place("small", "auto", "auto", cards())[0]
-    loaded = network.load(profile("small").observer, placement, placement.devices[0], str)
+    loaded = language_model.load(profile("small").observer, placement, placement.devices[0], str)
     del loaded.body.layers[READ.layers[-1] :]
     return loaded
 

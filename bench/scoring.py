@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import sitelens.core.score  # noqa: F401 It sets up torch's allocator, for the baseline too.
+from sitelens.core.settings import home
 
 # isort: split
 import torch
@@ -21,15 +22,14 @@ from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForCausalLM, FalconConfig
 
-from sitelens.core.classify.classifier import classifiers
-from sitelens.core.corpus import read_corpus, with_prose
-from sitelens.core.hub import fetch
-from sitelens.core.profiles import profile
+from sitelens.core.calibrate.corpus import read_corpus, with_prose
+from sitelens.core.classify.classifier import load_classifiers
+from sitelens.core.profiles.models import fetch, profile
+from sitelens.core.profiles.tokens import opening
 from sitelens.core.records.reading import Window
-from sitelens.core.score import network
+from sitelens.core.score import language_model
 from sitelens.core.score.hardware import GIB, Placement, cards, place
 from sitelens.core.score.pair import Pair
-from sitelens.core.tokens import opening
 
 FALCON_7B = FalconConfig(
     num_hidden_layers=32,
@@ -87,22 +87,22 @@ def stock_models(placement: Placement) -> list[nn.Module]:
 def random_falcon(models: list[nn.Module], placement: Placement, warm_up: Texts) -> Pair:
     """Quantize the baseline's models, then time a start from the quantized files."""
     places = list(zip(models, placement.devices, strict=True))
-    pair = Pair(*(network.prepare(model, placement, device) for model, device in places))
-    if placement.precision not in network.QUANTIZED:
+    pair = Pair(*(language_model.prepare(model, placement, device) for model, device in places))
+    if placement.precision not in language_model.QUANTIZED:
         return pair
     window = Window((profile("falcon").token_limit,))
     pair.read(warm_up, window)
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, "observer"), Path(folder, "performer")]
-        network.save(pair.observer, files[0])
-        network.save(pair.performer, files[1])
+        language_model.save(pair.observer, files[0])
+        language_model.save(pair.performer, files[1])
         del pair, places, models[:]
         torch.compiler.reset()
         gc.collect()
         start = time.perf_counter()
         pair = Pair(
             *(
-                network.restore(file, FALCON_7B, placement, device)
+                language_model.restore(file, FALCON_7B, placement, device)
                 for file, device in zip(files, placement.devices, strict=True)
             )
         )
@@ -136,7 +136,7 @@ def main() -> None:
     placement = place(name, "auto", options.precision, cards())[-1]
     window = Window((profile(name).token_limit,))
     if name == "small":
-        window = classifiers()["small"].rule.window
+        window = load_classifiers(home())["small"].rule.window
     corpus = random.Random(0).choices(read_corpus([options.corpus]), k=options.pages)
     pages = [page for site in with_prose(corpus, 1) for page in site.pages]
     # Random weights don't care whose tokens they get; the lengths are what matter.
@@ -147,7 +147,9 @@ def main() -> None:
     baseline = speed("Stock transformers", partial(stock, *models), texts)
     by_length = speed("Stock, sorted by length", partial(stock, *models), sorted(texts, key=len))
     pair = (
-        random_falcon(models, placement, texts) if name == "falcon" else Pair.load(placement, str)
+        random_falcon(models, placement, texts)
+        if name == "falcon"
+        else Pair.load(placement, home(), str)
     )
     models.clear()
     ours = speed("Sitelens", partial(pair.read, window=window), texts)

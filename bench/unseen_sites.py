@@ -19,8 +19,8 @@ from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 
+from sitelens.core.files import decode
 from sitelens.core.records.verdict import CHATGPT_LAUNCH
-from sitelens.core.text_files import decode
 
 MIN_WORDS = 250
 PAGES = range(20, 41)

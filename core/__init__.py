@@ -1,1 +1,1 @@
-"""Everything but the dashboard: one package to a stage, and the modules that join them."""
+"""Everything but the dashboard. docs/architecture.md lists the layers."""

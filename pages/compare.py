@@ -4,13 +4,14 @@ from contextlib import suppress
 
 import streamlit as st
 
-from sitelens import api
 from sitelens.core.errors import InputError
 from sitelens.core.records.scan import Result
-from sitelens.core.report import decision_charts, score_charts
+from sitelens.core.report.charts import decision_charts, score_charts
 from sitelens.core.report.pages import charted_detectors
 from sitelens.core.report.palette import SITE_STYLES
 from sitelens.core.report.wording import in_order
+from sitelens.core.service.detection import get_reference
+from sitelens.core.service.results import get_scan, list_results
 from sitelens.pages import widgets
 
 OFFERED = 500
@@ -18,7 +19,7 @@ OFFERED = 500
 
 def render() -> None:
     widgets.heading("Compare sites", "Up to six scanned sites on the same charts.")
-    scans = [api.get_scan(scan_id) for scan_id in _choose()]
+    scans = [get_scan(scan_id) for scan_id in _choose()]
     if not scans:
         advice = "Choose among the sites that have been scanned and have enough prose to score."
         widgets.empty_state("Nothing to compare yet", advice, ":material/compare_arrows:")
@@ -26,7 +27,7 @@ def render() -> None:
     with st.container(gap=None, key="rows"):
         for scan in scans:
             widgets.scan_row(scan, scan.site)
-    reference = api.reference()
+    reference = get_reference()
     widgets.chart(decision_charts.margins(scans, reference), "margins")
 
     each = [charted_detectors(scan, reference) for scan in scans]
@@ -44,10 +45,10 @@ def _choose() -> list[int]:
     asked: list[Result] = []
     for text in st.query_params.get_all("scan")[: len(SITE_STYLES)]:
         with suppress(InputError, ValueError, OverflowError):
-            asked.append(api.get_scan(int(text)))
+            asked.append(get_scan(int(text)))
     labels = {
         result.scan_id: f"{result.site} (scan {result.scan_id})"
-        for result in api.results(limit=OFFERED) + asked
+        for result in list_results(limit=OFFERED) + asked
         if result.margin is not None
     }
     if "compared" not in st.session_state:

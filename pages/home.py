@@ -4,8 +4,10 @@ from datetime import date
 
 import streamlit as st
 
-from sitelens import api
-from sitelens.core.intake.tables import MAX_BYTES
+from sitelens.core.service.jobs import submit
+from sitelens.core.service.lists import MAX_BYTES
+from sitelens.core.service.preferences import load_settings
+from sitelens.core.service.results import list_results
 from sitelens.core.settings import Settings
 from sitelens.pages import widgets
 
@@ -60,12 +62,12 @@ def _ask() -> None:
         )
         widgets.go_to("list")
     elif asked:
-        [result] = api.results(api.submit(typed, settings, path_only=path_only, rescan=rescan))
+        [result] = list_results(submit(typed, settings, path_only=path_only, rescan=rescan))
         widgets.go_to("site", scan=result.scan_id)
 
 
 def _source() -> Settings:
-    usual = api.load_settings()
+    usual = load_settings()
     source = st.segmented_control(
         "Read pages from",
         list(SOURCES),
@@ -82,12 +84,12 @@ def _source() -> Settings:
         disabled=source == "live",
         help="For an archive. Leave it empty for the latest copies.",
     )
-    return api.load_settings(source=source, before=str(day) if day and source != "live" else "")
+    return load_settings(source=source, before=str(day) if day and source != "live" else "")
 
 
 def _earlier_scans() -> None:
     start = widgets.number_in_address("skip") or 0
-    results = api.results(start=start, limit=ROWS + 1)
+    results = list_results(start=start, limit=ROWS + 1)
     if not results:
         widgets.empty_state(
             "Nothing here yet",

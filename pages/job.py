@@ -5,10 +5,11 @@ from functools import partial
 
 import streamlit as st
 
-from sitelens import api
-from sitelens.core.exports import FORMATS, export
 from sitelens.core.records.scan import Job, State
 from sitelens.core.records.verdict import Verdict
+from sitelens.core.service.exports import FORMATS, export
+from sitelens.core.service.jobs import cancel, get_job, pause, rescore, resume, retry, worker_status
+from sitelens.core.service.results import delete_job
 from sitelens.pages import job_results, widgets
 
 
@@ -17,14 +18,14 @@ def render() -> None:
     if job_id is None:
         widgets.go_to("list")
         return
-    job = api.job(job_id)
+    job = get_job(job_id)
     # A long list takes longer to draw, so it is drawn less often.
     st.fragment(_live, run_every=2 + job.total / 500 if job.active else None)(job.id, job.active)
 
 
 def _live(job_id: int, was_active: bool) -> None:
     with widgets.showing_errors():
-        job = api.job(job_id)
+        job = get_job(job_id)
         if job.active != was_active:
             st.rerun()  # Only a full run starts or stops the timer.
         widgets.heading(widgets.literal(job.name), _status(job))
@@ -34,9 +35,7 @@ def _live(job_id: int, was_active: bool) -> None:
             if job.state == State.INTERRUPTED:
                 st.error(widgets.literal(job.error), icon=":material/error:")
             if job.state != State.DONE:
-                st.progress(
-                    job.progress, widgets.literal(api.worker_status()) if job.active else None
-                )
+                st.progress(job.progress, widgets.literal(worker_status()) if job.active else None)
         job_results.render(job)
 
 
@@ -64,10 +63,10 @@ def _controls(job: Job) -> None:
     stopped = job.state in (State.DONE, State.CANCELLED)
     failed = sum(job.verdicts.get(v, 0) for v in (Verdict.BLOCKED, Verdict.UNREACHABLE))
     for label, icon, action, offered in [
-        ("Pause", "pause", api.pause, job.active),
-        ("Resume", "play_arrow", api.resume, not job.active and job.state != State.DONE),
-        ("Cancel", "close", api.cancel, not stopped),
-        (f"Retry {failed:,} failed", "refresh", api.retry, failed and job.state == State.DONE),
+        ("Pause", "pause", pause, job.active),
+        ("Resume", "play_arrow", resume, not job.active and job.state != State.DONE),
+        ("Cancel", "close", cancel, not stopped),
+        (f"Retry {failed:,} failed", "refresh", retry, failed and job.state == State.DONE),
     ]:
         if offered and st.button(label, icon=f":material/{icon}:"):
             action(job.id)
@@ -78,11 +77,11 @@ def _controls(job: Job) -> None:
         and job.done
         and st.button("Rescore", icon=":material/calculate:", help=rescore_help)
     ):
-        widgets.go_to("job", job=api.rescore(job.id))
+        widgets.go_to("job", job=rescore(job.id))
     with st.popover("Delete", icon=":material/delete:", key="delete"):
         st.markdown("This removes the job, its list and its stored pages. Reviews stay.")
         if st.button("Delete this job", type="primary"):
-            api.delete_job(job.id)
+            delete_job(job.id)
             widgets.go_to("list")
 
 

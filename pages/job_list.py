@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from sitelens import api
 from sitelens.core.records.verdict import Verdict
+from sitelens.core.service.jobs import list_jobs
+from sitelens.core.service.results import disk_use
 from sitelens.pages import widgets
 from sitelens.pages.tables import clickable_table
 
@@ -11,13 +12,11 @@ LOOK_BACK = 500
 
 
 def render() -> None:
-    jobs = [job for job in api.jobs(LOOK_BACK) if job.total > 1]
+    jobs = [job for job in list_jobs(LOOK_BACK) if job.total > 1]
     if not jobs:
         return
     st.subheader("Earlier lists and surveys", anchor=False)
-    st.caption(
-        f"Click a row to open it. Stored pages and scores take {api.disk_use() / 1e6:,.1f} MB."
-    )
+    st.caption(f"Click a row to open it. Stored pages and scores take {disk_use() / 1e6:,.1f} MB.")
     table = {
         "Name": [job.name for job in jobs],
         "State": [job.state.capitalize() for job in jobs],

@@ -2,29 +2,27 @@
 
 import streamlit as st
 
-from sitelens import api
-from sitelens.core.classify.judge import reference
+from sitelens.core.records.lists import Survey
 from sitelens.core.records.reference import Reference
 from sitelens.core.records.scan import Job, Result
-from sitelens.core.records.survey import Survey
 from sitelens.core.records.verdict import JUDGED
-from sitelens.core.report import job_charts, job_table
+from sitelens.core.report import job_summary
+from sitelens.core.report.charts import job_charts
+from sitelens.core.report.job_summary import Share, false_flag_warning, survey_shares
 from sitelens.core.report.palette import GREY, VERDICT_COLOURS, VERDICT_LABELS, faded
-from sitelens.core.report.tally import (
-    Share,
-    false_flag_warning,
-    survey_shares,
-)
+from sitelens.core.service.detection import get_reference
+from sitelens.core.service.jobs import job_source
+from sitelens.core.service.results import list_results
 from sitelens.pages import widgets
 from sitelens.pages.tables import clickable_table
 
 
 def render(job: Job) -> None:
-    results, known = api.results(job.id), reference()
+    results, known = list_results(job.id), get_reference()
     with st.container():
         if any(result.standing_verdict in JUDGED for result in results):
             _summary(results, known)
-            if survey := api.job_source(job.id).details.get("survey"):
+            if survey := job_source(job.id).details.get("survey"):
                 _survey(Survey(**survey), results)
     _table(job.id, results, known)
 
@@ -68,12 +66,12 @@ def _table(job_id: int, results: list[Result], known: Reference) -> None:
             key=f"words_{job_id}",
             persist_state="session",
         )
-    shown = job_table.matching(results, verdicts, words)
+    shown = job_summary.matching(results, verdicts, words)
     if not shown:
         widgets.empty_state("No site matches", "Clear the filters to see them all.")
         return
     st.caption(f"Showing {len(shown):,} of {len(results):,}. Click a row to read and review it.")
-    table = job_table.results_table(shown, known)
+    table = job_summary.results_table(shown, known)
     height = 37 + 35 * min(len(shown), 16)
     if scan_id := clickable_table(
         table, table.index, "sites", column_config=_columns(), height=height, placeholder=""

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from sitelens import api
 from sitelens.core.records.verdict import MIN_PAGES
+from sitelens.core.service.detection import get_reference
 from sitelens.pages import widgets
 
 STEPS = {
@@ -24,7 +24,7 @@ def render() -> None:
         with column, st.card(title):
             st.markdown(words)
 
-    reference = api.reference()
+    reference = get_reference()
     st.header("What a verdict means", anchor=False)
     widgets.show("error_rates", reference)
     st.markdown(

@@ -4,13 +4,13 @@ from typing import Any
 
 import streamlit as st
 
-from sitelens import api
 from sitelens.core.records.scan import Scan, Visit
 from sitelens.core.report import wording
-from sitelens.core.report.hindsight import hindsight
-from sitelens.core.report.pages import scored_first
+from sitelens.core.report.evidence import recheck
+from sitelens.core.report.pages import score_ranks, scored_first
 from sitelens.core.report.shading import shade
-from sitelens.core.report.standing import standings
+from sitelens.core.service.detection import get_reference, surprise
+from sitelens.core.service.results import leave_out, rejudge
 from sitelens.pages import widgets
 
 
@@ -50,7 +50,7 @@ def render() -> None:
 
 def shaded_text(text: str) -> None:
     title = "The text that was scored"
-    if shaded := shade(text, api.surprise):
+    if shaded := shade(text, surprise):
         panel = widgets.card(title, wording.SHADING_GUIDE, "content")
         with panel.header_extras:
             widgets.show("shade_key")
@@ -66,7 +66,7 @@ def shaded_text(text: str) -> None:
 def score_table(scores: dict[str, float]) -> None:
     guide = "Each score, ranked among known human pages. One page proves little by itself."
     with widgets.card("Scores", guide, "content"):
-        widgets.show("scores", standings(scores, api.reference()))
+        widgets.show("scores", score_ranks(scores, get_reference()))
 
 
 def _steps(visits: list[Visit], index: int, noun: str) -> None:
@@ -81,7 +81,7 @@ def _steps(visits: list[Visit], index: int, noun: str) -> None:
 
 def _unscored(visit: Visit) -> None:
     detail = f": {visit.rejection.detail}" if visit.rejection else ""
-    st.info(widgets.literal(wording.outcome(visit) + detail), icon=":material/filter_alt_off:")
+    st.info(widgets.literal(wording.page_status(visit) + detail), icon=":material/filter_alt_off:")
     if visit.page and visit.page.text:
         with st.card("The text that was found", height="content"):
             widgets.show("prose", visit.page.text.splitlines())
@@ -93,7 +93,7 @@ def _leave_out(scan: Scan, visit: Visit) -> None:
         st.button(
             "Count it again" if visit.left_out else "Leave it out",
             icon=":material/undo:" if visit.left_out else ":material/block:",
-            on_click=api.leave_out,
+            on_click=leave_out,
             args=(scan.scan_id, visit.position, not visit.left_out),
         )
-        widgets.show("left_out", scan, hindsight(scan, api.rejudge))
+        widgets.show("left_out", scan, recheck(scan, rejudge))

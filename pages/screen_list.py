@@ -2,12 +2,11 @@
 
 import streamlit as st
 
-from sitelens import api
-from sitelens.core.intake.columns import AmbiguousColumn
-from sitelens.core.intake.lists import TargetList, read_list
-from sitelens.core.intake.tables import MAX_BYTES, MAX_ROWS
 from sitelens.core.records.scan import JobSource
 from sitelens.core.records.verdict import MIN_PAGES
+from sitelens.core.service.jobs import submit
+from sitelens.core.service.lists import MAX_BYTES, MAX_ROWS, AmbiguousColumn, TargetList, read_list
+from sitelens.core.service.preferences import load_settings
 from sitelens.core.settings import Settings
 from sitelens.pages import job_list, widgets
 
@@ -101,7 +100,7 @@ def _preview(name: str, content: bytes | str) -> None:
             return
         found = _read(content, None if column == likeliest else column, meaning)
         _show_rows(found, meaning == "pages")
-        _start(name, found, st.session_state.get("list_settings") or api.load_settings())
+        _start(name, found, st.session_state.get("list_settings") or load_settings())
 
 
 def _show_rows(found: TargetList, exact_pages: bool) -> None:
@@ -143,5 +142,5 @@ def _start(name: str, found: TargetList, settings: Settings) -> None:
         st.caption(f"Pages will come from an archive ({settings.source}){until}.")
     if start:
         source = JobSource(file=found.sheet.packed())
-        job_id = api.submit(found.targets, settings, name=name, source=source, rescan=rescan)
+        job_id = submit(found.targets, settings, name=name, source=source, rescan=rescan)
         widgets.go_to("job", job=job_id)

@@ -6,7 +6,8 @@ from typing import Any
 
 import streamlit as st
 
-from sitelens import api
+from sitelens.core.service.preferences import load_settings, save_settings
+from sitelens.core.service.results import disk_use
 from sitelens.core.settings import Settings, home
 from sitelens.pages import widgets
 
@@ -20,14 +21,14 @@ FIELDS = {field.name: field.metadata for field in fields(Settings)}
 
 def render() -> None:
     widgets.heading("Settings", "These apply to new scans, here and on the command line.")
-    now = api.load_settings()
+    now = load_settings()
     with st.form("settings", border=False), widgets.showing_errors():
         chosen = _ask(now)
         if st.form_submit_button("Save", type="primary", width=130):
-            api.save_settings(**{k: v for k, v in chosen.items() if not _fixed(k)})
+            save_settings(**{k: v for k, v in chosen.items() if not _fixed(k)})
             st.toast("Saved.", icon=":material/check:")
     with st.card("Storage", height="content"):
-        st.metric("Disk used by scans", f"{api.disk_use() / 1e6:,.1f} MB")
+        st.metric("Disk used by scans", f"{disk_use() / 1e6:,.1f} MB")
         folder = widgets.literal(str(home()))
         st.caption(f"In {folder}. Deleting a scan or a list gives its space back.")
     st.caption("For a light or dark theme, open the ⋮ menu at the top right.")

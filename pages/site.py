@@ -2,14 +2,15 @@
 
 import streamlit as st
 
-from sitelens import api
 from sitelens.core.records.reference import Reference
 from sitelens.core.records.scan import Scan
 from sitelens.core.records.verdict import Verdict
-from sitelens.core.report import decision_charts
-from sitelens.core.report.hindsight import hindsight
+from sitelens.core.report.charts import decision_charts
+from sitelens.core.report.evidence import recheck
 from sitelens.core.report.markup import part
 from sitelens.core.report.pages import charted_detectors
+from sitelens.core.service.detection import get_reference
+from sitelens.core.service.results import list_results, rejudge
 from sitelens.pages import site_actions, site_progress, site_tabs, widgets
 
 NOTE_HEIGHT = 60
@@ -20,7 +21,7 @@ def render() -> None:
     st.set_page_config(page_title=f"{scan.site} · Sitelens")
     # A reused result belongs to an earlier job than the list that led here.
     listed_in = widgets.number_in_address("job")
-    if listed_in or api.results(scan.job_id, start=1, limit=1):
+    if listed_in or list_results(scan.job_id, start=1, limit=1):
         widgets.link_to(
             "job", "Back to the list", ":material/arrow_back:", job=listed_in or scan.job_id
         )
@@ -28,9 +29,9 @@ def render() -> None:
         widgets.show("masthead", scan)
         site_actions.toolbar(scan)
     if scan.verdict is None:
-        site_progress.follow(scan.scan_id)
+        site_progress.render(scan.scan_id)
         return
-    reference = api.reference()
+    reference = get_reference()
     _verdict(scan, reference)
     site_tabs.evidence(scan, reference)
 
@@ -48,4 +49,4 @@ def _verdict(scan: Scan, reference: Reference) -> None:
         widgets.show("verdict", scan)
     if scan.verdict in (Verdict.BLOCKED, Verdict.UNREACHABLE):
         site_actions.ways_round(scan)
-    widgets.show("remarks", scan, hindsight(scan, api.rejudge))
+    widgets.show("remarks", scan, recheck(scan, rejudge))

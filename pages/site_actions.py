@@ -4,11 +4,13 @@ import re
 
 import streamlit as st
 
-from sitelens import api
 from sitelens.core.records.scan import Scan
 from sitelens.core.records.verdict import JUDGED, Verdict
 from sitelens.core.report.palette import VERDICT_LABELS
 from sitelens.core.report.wording import ARCHIVES
+from sitelens.core.service.jobs import rescore, submit
+from sitelens.core.service.preferences import load_settings
+from sitelens.core.service.results import delete_scan, list_results, review, site_report
 from sitelens.pages import widgets
 
 RESCAN = ":material/refresh: Rescan the site"
@@ -25,7 +27,7 @@ def toolbar(scan: Scan) -> None:
             _review(scan, scan.verdict)
         st.download_button(
             "Download report",
-            lambda: api.report(scan.scan_id),
+            lambda: site_report(scan.scan_id),
             file_name=f"sitelens-{re.sub(r'[^A-Za-z0-9.]+', '-', scan.site)}.html",
             mime="text/html",
             icon=":material/download:",
@@ -35,7 +37,7 @@ def toolbar(scan: Scan) -> None:
     if choice == RESCAN:
         _rescan(scan, scan.settings.source)
     elif choice == RESCORE:
-        _open(api.rescore(scan.job_id, scan.scan_id, profile=api.load_settings().profile))
+        _open(rescore(scan.job_id, scan.scan_id, profile=load_settings().profile))
     elif choice == COMPARE:
         widgets.go_to("compare", scan=scan.scan_id)
     elif choice == DELETE:
@@ -55,12 +57,12 @@ def ways_round(scan: Scan) -> None:
 
 def _rescan(scan: Scan, source: str) -> None:
     # With today's settings, since a change to them may be the reason for scanning again.
-    settings = api.load_settings(source=source, before=scan.settings.before)
-    _open(api.submit(scan.target, settings, rescan=True))
+    settings = load_settings(source=source, before=scan.settings.before)
+    _open(submit(scan.target, settings, rescan=True))
 
 
 def _open(job_id: int) -> None:
-    widgets.go_to("site", scan=api.results(job_id)[0].scan_id)
+    widgets.go_to("site", scan=list_results(job_id)[0].scan_id)
 
 
 @st.dialog("Review this verdict")
@@ -78,7 +80,7 @@ def _review(scan: Scan, machine: Verdict) -> None:
         note = st.text_area("Note", scan.review.note if scan.review else "")
         st.caption("Kept beside the machine's verdict in reports and exports, and after a rescan.")
         if st.form_submit_button("Save review", type="primary"):
-            api.review(scan.scan_id, choices[choice], note)
+            review(scan.scan_id, choices[choice], note)
             st.rerun()
 
 
@@ -87,5 +89,5 @@ def _delete(scan: Scan) -> None:
     st.write("Its stored pages and scores go for good. Any review of the site stays.")
     with widgets.showing_errors():
         if st.button("Delete for good", type="primary", icon=":material/delete:"):
-            api.delete_scan(scan.scan_id)
+            delete_scan(scan.scan_id)
             widgets.go_to("home")

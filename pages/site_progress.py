@@ -2,20 +2,21 @@
 
 import streamlit as st
 
-from sitelens import api
 from sitelens.core.records.scan import Job, Scan, State
+from sitelens.core.service.jobs import cancel, get_job, resume, worker_status
+from sitelens.core.service.results import get_scan
 from sitelens.pages import widgets
 
 LATEST_PAGES = 8
 
 
 @st.fragment(run_every=1)
-def follow(scan_id: int) -> None:
+def render(scan_id: int) -> None:
     with widgets.showing_errors():
-        scan = api.get_scan(scan_id)
+        scan = get_scan(scan_id)
         if scan.verdict is not None:
             st.rerun()
-        job = api.job(scan.job_id)
+        job = get_job(scan.job_id)
         with st.container(border=True):
             if job.active:
                 _progress(scan, job)
@@ -40,9 +41,9 @@ def _progress(scan: Scan, job: Job) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(step, anchor=False)
         if job.total == 1:
-            st.button("Stop", icon=":material/stop_circle:", on_click=api.cancel, args=(job.id,))
+            st.button("Stop", icon=":material/stop_circle:", on_click=cancel, args=(job.id,))
     st.progress(min(scored / wanted, 1.0))
-    status = widgets.literal(api.worker_status())
+    status = widgets.literal(worker_status())
     st.caption(f"The scan carries on if you close this tab.  \n{status}")
 
 
@@ -53,4 +54,4 @@ def _stopped(job: Job) -> None:
         st.subheader(f"This scan was {job.state}", anchor=False)
     label = "Carry on" if job.total == 1 else "Carry on with the whole list"
     if st.button(label, icon=":material/play_arrow:", type="primary"):
-        api.resume(job.id)
+        resume(job.id)

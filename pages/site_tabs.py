@@ -3,13 +3,14 @@
 import pandas as pd
 import streamlit as st
 
-from sitelens import api
 from sitelens.core.records.reference import Reference
 from sitelens.core.records.scan import Scan
 from sitelens.core.records.verdict import MIN_PAGES
-from sitelens.core.report import clues, crawl_charts, decision_charts, score_charts, wording
-from sitelens.core.report.figure import stands_for
+from sitelens.core.report import clues, wording
+from sitelens.core.report.charts import crawl_charts, decision_charts, score_charts
+from sitelens.core.report.charts.figure import stands_for
 from sitelens.core.report.pages import charted_detectors, path_of, scored_first, title_of
+from sitelens.core.service.results import get_scan, shared_ids, site_history
 from sitelens.pages import widgets
 from sitelens.pages.tables import clickable_table
 
@@ -103,7 +104,7 @@ def _pages(scan: Scan, names: list[str]) -> None:
     table = pd.DataFrame(
         {
             "Page": title_of(visit),
-            "Outcome": wording.outcome(visit),
+            "Outcome": wording.page_status(visit),
             **{wording.detector_name(n): (visit.scores or {}).get(n) for n in names[:2]},
             "Text, or why it was dropped": (
                 visit.rejection.detail if visit.rejection else visit.text[:OPENING_CHARACTERS]
@@ -134,7 +135,7 @@ def _pages(scan: Scan, names: list[str]) -> None:
 
 def _clues(scan: Scan) -> None:
     with st.card("Clues in the pages"):
-        widgets.show("clue_list", scan, api.shared_ids(scan.scan_id), True)
+        widgets.show("clue_list", scan, shared_ids(scan.scan_id), True)
     if rate := crawl_charts.publishing(scan):
         widgets.chart(rate, "publishing")
     else:
@@ -142,11 +143,11 @@ def _clues(scan: Scan) -> None:
 
 
 def _history(scan: Scan) -> None:
-    history = api.history(scan.site)
+    history = site_history(scan.site)
     older = history[[result.scan_id for result in history].index(scan.scan_id) + 1 :]
     if earlier := next((r for r in older if r.view == scan.view and r.verdict), None):
         with st.card("What changed since the scan before"):
-            _changes(api.get_scan(earlier.scan_id), scan)
+            _changes(get_scan(earlier.scan_id), scan)
     with st.card("Scans of this site"), st.container(gap=None, key="rows"):
         for result in history:
             this = " (this one)" if result.scan_id == scan.scan_id else ""

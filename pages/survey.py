@@ -4,11 +4,18 @@ import os
 
 import streamlit as st
 
-from sitelens import api
-from sitelens.core.intake.queries import MAX_BYTES, STARTER_QUERIES, read_queries
-from sitelens.core.intake.search import ENGINES, ready_engines
-from sitelens.core.records.survey import RESULTS_PER_QUERY
-from sitelens.core.survey import DEFAULT_QUERIES, search
+from sitelens.core.records.lists import RESULTS_PER_QUERY
+from sitelens.core.service.jobs import submit
+from sitelens.core.service.preferences import load_settings
+from sitelens.core.service.surveys import (
+    DEFAULT_QUERIES,
+    ENGINES,
+    MAX_BYTES,
+    STARTER_QUERIES,
+    read_queries,
+    ready_engines,
+    search,
+)
 from sitelens.pages import job_list, widgets
 
 SET_UP = """
@@ -56,7 +63,7 @@ def _form(engines: list[str]) -> None:
     origin = "your file" if upload else "the starter set of how-to queries"
     right.dataframe({f"{count:,} of {len(queries):,}, from {origin}": queries[:count]}, height=317)
     if left.button("Search and scan", type="primary"):
-        settings = api.load_settings()
+        settings = load_settings()
         bar = left.progress(0.0, "Searching…")
 
         def progress(done: int) -> None:
@@ -66,5 +73,5 @@ def _form(engines: list[str]) -> None:
 
         found = search(queries[:count], engine, os.environ, delay=settings.delay, progress=progress)
         widgets.go_to(
-            "job", job=api.submit(found.targets, settings, name=found.name, source=found.source)
+            "job", job=submit(found.targets, settings, name=found.name, source=found.source)
         )

@@ -2,12 +2,13 @@
 
 import streamlit as st
 
-from sitelens import api
 from sitelens.core.errors import InputError
 from sitelens.core.records.scan import TextCheck
 from sitelens.core.records.verdict import MIN_TOKENS
-from sitelens.core.report import score_charts
+from sitelens.core.report.charts import score_charts
 from sitelens.core.report.wording import in_order
+from sitelens.core.service.detection import get_reference
+from sitelens.core.service.texts import score_texts
 from sitelens.pages import page, widgets
 
 
@@ -26,7 +27,7 @@ def render() -> None:
     if not text.strip():
         raise InputError("Paste some text first.")
     with st.spinner("Scoring. The first time, the models have to load."):
-        [check] = api.score_texts(text)
+        [check] = score_texts(text)
     _result(check)
 
 
@@ -38,7 +39,7 @@ def _result(check: TextCheck) -> None:
             f"This text has {check.tokens} tokens (words or parts of words) and the known pages "
             f"have over {MIN_TOKENS}, so its scores are noisier still."
         )
-    reference = api.reference()
+    reference = get_reference()
     known = [name for name in in_order(check.scores) if name in reference.detectors]
     for column, name in zip(st.columns(2), known, strict=False):
         with column:

@@ -9,12 +9,12 @@ import plotly.graph_objects as go
 import streamlit as st
 from streamlit.elements.lib.card_container import CardContainer
 
-from sitelens import api
 from sitelens.core.errors import InputError, SitelensError
 from sitelens.core.records.scan import Result, Scan
-from sitelens.core.report.figure import CONFIG, Chart
+from sitelens.core.report.charts.figure import CONFIG, Chart
 from sitelens.core.report.markup import part
 from sitelens.core.report.wording import detector_name
+from sitelens.core.service.results import get_scan
 
 
 def _screen(url_path: str) -> st.Page:
@@ -133,7 +133,7 @@ def scan_row(result: Result, label: str) -> None:
 
 def scan_in_address() -> Scan:
     try:
-        return api.get_scan(number_in_address("scan") or 0)
+        return get_scan(number_in_address("scan") or 0)
     except InputError:
         st.title("No such scan", anchor=False)
         empty_state("There is nothing at this address", "The scan may have been deleted.")

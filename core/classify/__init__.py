@@ -1,1 +1,1 @@
-"""Scores to deciles to a verdict, and the fitting and checking of what decides."""
+"""Page scores to deciles to a verdict."""

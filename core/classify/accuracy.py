@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from sitelens.core.classify.classifier import UNCERTAIN_BAND, Classifier
-from sitelens.core.classify.evaluation import Errors, SiteResult
-from sitelens.core.profiles import MODELS_FOLDER
+from sitelens.core.classify.classifier import UNCERTAIN_BAND, Classifier, Errors, SiteResult
+from sitelens.core.profiles.models import MODELS_FOLDER
 from sitelens.core.records.reference import ErrorRate
 
 _ERROR_COLUMNS = ("Human sites flagged", "LLM sites missed")

@@ -1,6 +1,7 @@
-"""A fitted classifier, and the JSON file that holds it."""
+"""A fitted classifier with its measured errors, and the JSON file that holds it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
@@ -9,32 +10,61 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import TypeAdapter, ValidationError
 
-from sitelens.core.classify.evaluation import Evaluation
 from sitelens.core.errors import ModelError
-from sitelens.core.profiles import MODELS_FOLDER, profile
+from sitelens.core.profiles.detectors import Evidence, Learned, detector
+from sitelens.core.profiles.models import MODELS_FOLDER, profile, variants
 from sitelens.core.records.reading import Window
-from sitelens.core.records.reference import DetectorReference
-from sitelens.core.settings import home
+from sitelens.core.records.reference import DetectorReference, ErrorRate
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How often something happened in a check."""
+
+    name: str
+    hits: int
+    cases: int
+
+
+@dataclass(frozen=True)
+class Errors:
+    false_flags: ErrorRate
+    misses: ErrorRate
+
+
+@dataclass(frozen=True)
+class SiteResult:
+    name: str
+    label: str
+    set: str
+    sure: bool
+    margin: float
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Every margin comes from a rule that was fitted and chosen without the site's group."""
+
+    errors: Errors
+    """Over the sites with sure labels."""
+    sites: tuple[SiteResult, ...]
+    pages: int
+    by_pages: dict[int, Errors]
+    """With too few pages for a verdict."""
+    choices: tuple[str, ...] = ()
+    """What each fold chose."""
+    checks: dict[str, tuple[Tally, ...]] = field(default_factory=dict)
+
 
 Floats = NDArray[np.float64]
 DECILES = np.arange(1, 10) / 10
 MEDIAN = 4
-# The detectors that decide, and what is added to every score before one may flag a site alone.
-# Formulaic human copy is predictable too, and Falcon's classifier rests on other people's scores.
-SAFETY_SHIFTS = {"style": 0.0, "binoculars": 0.03}
-DECIDING = tuple(SAFETY_SHIFTS)
 # Margins from minus this up to zero are `uncertain`.
 UNCERTAIN_BAND = 0.5
-# A variant is a profile whose scores one classifier covers. NF4 moves Falcon's too far to share.
-VARIANTS = ("small", "falcon", "falcon_nf4")
-
-
-def score_prefix(variant: str) -> str:
-    return "" if variant == "small" else f"{variant}_"
 
 
 def deciles(scores: ArrayLike, levels: Floats = DECILES) -> Floats:
-    """Of the last axis."""
+    """The nine deciles of a site's page scores, or of each row if there are several sites."""
     return np.moveaxis(np.quantile(np.asarray(scores, dtype=float), levels, axis=-1), 0, -1)
 
 
@@ -62,8 +92,11 @@ class Style:
     bias: float
     weights: tuple[float, ...]
 
-    def score(self, hidden: NDArray[np.float16]) -> Floats:
-        """The last two axes are layers and width."""
+    def score(self, evidence: Evidence) -> float:
+        return float(self.of_states(evidence.reading.hidden[0]))
+
+    def of_states(self, hidden: NDArray[np.float16]) -> Floats:
+        """The score of one text's states, layers by width, or of each in a stack of them."""
         return hidden.reshape(*hidden.shape[:-2], -1) @ np.array(self.weights) + self.bias
 
 
@@ -89,10 +122,14 @@ class Rule:
     def window(self) -> Window:
         return Window((self.token_limit,), self.style.layers if self.style else ())
 
-    def fires(self, detector: str, site_deciles: Floats) -> NDArray[np.bool_]:
+    @property
+    def learned(self) -> dict[str, Learned]:
+        return {"style": self.style} if self.style else {}
+
+    def fires(self, name: str, site_deciles: Floats) -> NDArray[np.bool_]:
         """Whether a detector flags a site, after both safeguards."""
-        svm = self.svms[detector]
-        safely = svm.margin(site_deciles + SAFETY_SHIFTS.get(detector, 0.0)) > 0
+        svm = self.svms[name]
+        safely = svm.margin(site_deciles + (detector(name).safety_shift or 0.0)) > 0
         # A few LLM pages can carry the margin over, but the verdict says "mostly".
         mostly = (site_deciles[..., MEDIAN] - svm.boundary[MEDIAN]) * sum(svm.weights) > 0
         return safely & mostly
@@ -119,18 +156,20 @@ class Classifier:
 _FILE = TypeAdapter(Classifier)
 
 
+Classifiers = Mapping[str, Classifier]
+
+
 def revisions(variant: str) -> dict[str, str]:
-    models = profile(variant.partition("_")[0])
-    return {model.name: model.revision for model in (models.observer, models.performer)}
+    return profile(variants()[variant].profile).revisions
 
 
-def classifiers() -> dict[str, Classifier]:
-    """By variant. The user's own take the place of the shipped ones."""
+def load_classifiers(folder: Path) -> Classifiers:
+    """By variant. Those that the user fitted into the data folder replace the shipped ones."""
     paths = {
         variant: path
-        for variant in VARIANTS
-        for folder in (MODELS_FOLDER, home() / "models")
-        if (path := folder / f"{variant}.json").exists()
+        for variant in variants()
+        for models in (MODELS_FOLDER, folder / "models")
+        if (path := models / f"{variant}.json").exists()
     }
     return {variant: _load(path, path.stat().st_mtime_ns) for variant, path in paths.items()}
 

@@ -1,11 +1,45 @@
-"""A verdict in plain words."""
+"""A verdict in plain words, with a warning for the genres that mislead detectors."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from sitelens.core.classify.classifier import Classifier
-from sitelens.core.classify.genre import misleading_genres
+from sitelens.core.profiles.models import main_profile
 from sitelens.core.records.reference import ErrorRate
 from sitelens.core.records.verdict import MIN_PAGES, Decision, Verdict
+
+_MARKERS = {
+    "scripture or other much-quoted text, which language models know by heart": re.compile(
+        r"\b(?:thou|thee|thy|unto|hath|saith|shalt|verily|ye|the lord|god|allah|yahweh)\b", re.I
+    ),
+    "legal text, which is written from fixed formulas": re.compile(
+        r"\b(?:shall|here(?:by|in|of|under)|there(?:of|to|in)|pursuant|subsection|notwithstanding"
+        r"|plaintiffs?|defendants?|licensee|licensor)\b|§",
+        re.I,
+    ),
+    "local-business copy, which is often filled in from a template": re.compile(
+        r"\b(?:(?:call|contact|visit) (?:us|our)|free (?:estimate|quote|consultation)s?"
+        r"|our (?:team|patients|customers|clients|office|dealership|technicians|dentists?|staff)"
+        r"|(?:schedule|book) (?:an?|your) \w+|family.owned|surrounding areas?|\d{3}[-.]\d{4})\b",
+        re.I,
+    ),
+}
+_CHARACTERS = 4000
+_CHARACTERS_PER_MARKER = 1000
+
+
+def misleading_genres(texts: Sequence[str]) -> list[str]:
+    """The genres whose markers are dense on at least half of the pages."""
+    openings = [text[:_CHARACTERS] for text in texts if text]
+    return [
+        genre
+        for genre, marker in _MARKERS.items()
+        if 0 < len(openings) <= 2 * sum(_is_dense(marker, text) for text in openings)
+    ]
+
+
+def _is_dense(marker: re.Pattern[str], text: str) -> bool:
+    return len(marker.findall(text)) >= max(2, len(text) / _CHARACTERS_PER_MARKER)
 
 
 def too_few(pages: int) -> str:
@@ -36,7 +70,11 @@ def reason(verdict: Verdict, pages: int, margin: float, decided_by: str) -> str:
 def trust(verdict: Verdict, pages: int, margin: float, classifier: Classifier) -> str:
     """Each classifier was tested on its own sites, so a flag cites the one that raised it."""
     evaluation = classifier.evaluation
-    tests = "tests" if classifier.variant == "small" else f"tests on {', '.join(classifier.data)}"
+    tests = (
+        "tests"
+        if classifier.variant == main_profile().name
+        else f"tests on {', '.join(classifier.data)}"
+    )
     errors = evaluation.by_pages.get(pages, evaluation.errors)
     false_flags = _rate(errors.false_flags, "known human sites were flagged")
     misses = _rate(errors.misses, "known LLM sites were missed")

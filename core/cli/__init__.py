@@ -5,17 +5,16 @@ from typing import Any
 import click
 
 from sitelens.core.cli.calibrate import calibrate, evaluate, experiments
+from sitelens.core.cli.common import say
 from sitelens.core.cli.dashboard import open_dashboard
 from sitelens.core.cli.discover import discover
 from sitelens.core.cli.doctor import doctor
-from sitelens.core.cli.export import export
 from sitelens.core.cli.extract import extract
 from sitelens.core.cli.jobs import cancel, delete, jobs, pause, review, stop
-from sitelens.core.cli.output import say
+from sitelens.core.cli.lists import export, targets
 from sitelens.core.cli.report import report
 from sitelens.core.cli.scan import rescore, resume, retry, scan
 from sitelens.core.cli.score import score
-from sitelens.core.cli.targets import targets
 from sitelens.core.errors import SitelensError
 
 

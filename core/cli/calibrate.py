@@ -2,16 +2,13 @@
 
 from collections import Counter
 from dataclasses import asdict
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import click
 
 from sitelens.core import settings
-from sitelens.core.cli.options import SCORING, setting_options
-from sitelens.core.cli.output import emit, json_option, say
-from sitelens.core.errors import InputError, storage_errors
+from sitelens.core.cli.common import SCORING, emit, json_option, say, setting_options
 
 _PATH = click.Path(path_type=Path)
 _corpora = click.argument("corpora", metavar="CORPUS...", nargs=-1, type=_PATH)
@@ -27,11 +24,10 @@ def evaluate(corpora: tuple[Path, ...], as_json: bool, **options: Any) -> None:
 
     Example: sitelens evaluate sites.jsonl.xz
     """
-    from sitelens.core import evaluate
+    from sitelens.core.service.corpora import evaluate_corpora
 
-    _require(corpora)
     totals: Counter[str] = Counter()
-    for site, judgement in evaluate.evaluate(corpora, settings.load(**options), say):
+    for site, judgement in evaluate_corpora(corpora, settings.load(**options), say):
         verdict, margin = judgement.verdict, judgement.margin
         emit(
             {
@@ -68,22 +64,11 @@ def calibrate(
 
     Example: sitelens calibrate sites.jsonl.xz loose.jsonl.xz
     """
-    from sitelens.core.calibrate import Calibration, published_classifier
+    from sitelens.core.service.corpora import fit_classifiers
 
-    _require(corpora or falcon_scores)
-    output = output or settings.home() / "models"
-    fitted = chain(
-        [published_classifier(falcon_scores, say)] if falcon_scores else [],
-        Calibration(
-            corpora, settings.load(**options), say, before_chatgpt=before_chatgpt
-        ).classifiers()
-        if corpora
-        else [],
-    )
-    for classifier in fitted:
-        with storage_errors(output):
-            path = classifier.save(output)
-        errors = classifier.evaluation.errors
+    for path, errors in fit_classifiers(
+        corpora, falcon_scores, output, settings.load(**options), say, before_chatgpt=before_chatgpt
+    ):
         flags, misses = errors.false_flags, errors.misses
         emit(
             {"file": str(path), **asdict(errors)},
@@ -105,21 +90,12 @@ def experiments(
 
     Example: sitelens experiments sites.jsonl.xz --falcon-scores pages.csv
     """
-    from sitelens.core.calibrate import Calibration, published_experiments
+    from sitelens.core.service.corpora import run_experiments
 
-    _require(corpora or falcon_scores)
-    for row in chain(
-        published_experiments(falcon_scores) if falcon_scores else [],
-        Calibration(corpora, settings.load(**options), say).experiments() if corpora else [],
-    ):
+    for row in run_experiments(corpora, falcon_scores, settings.load(**options), say):
         emit(
             asdict(row),
             f"{row.detector}, {row.quantiles} quantiles, {row.pages} pages: {row.false_flags} of "
             f"{row.human_sites} human sites flagged, {row.misses} of {row.llm_sites} missed",
             as_json=as_json,
         )
-
-
-def _require(given: object) -> None:
-    if not given:
-        raise InputError("Name a corpus: JSON Lines with `site`, `label` and `html`.")

@@ -6,9 +6,8 @@ from typing import Any
 
 import click
 
-from sitelens.core.cli.following import follow
-from sitelens.core.cli.options import setting_options
-from sitelens.core.cli.output import emit, json_option
+from sitelens.core.cli.common import emit, json_option, setting_options
+from sitelens.core.cli.following import show_job
 from sitelens.core.errors import InputError
 
 
@@ -35,38 +34,37 @@ def discover(
     """
     from tqdm import tqdm
 
-    from sitelens import api
-    from sitelens.core import survey
-    from sitelens.core.intake.queries import STARTER_QUERIES, read_queries
-    from sitelens.core.intake.search import choose_engine
+    from sitelens.core.service import surveys
+    from sitelens.core.service.jobs import submit
+    from sitelens.core.service.preferences import load_settings
+    from sitelens.core.service.surveys import STARTER_QUERIES, choose_engine, read_queries
 
-    settings, engine = api.load_settings(**options), choose_engine(engine, os.environ)
+    settings, engine = load_settings(**options), choose_engine(engine, os.environ)
     try:
         data = (queries or STARTER_QUERIES).read_bytes()
     except OSError as error:
         raise InputError(f"Can't read {queries}: {error.strerror}.") from error
-    chosen = read_queries(data)[: count or survey.DEFAULT_QUERIES]
+    chosen = read_queries(data)[: count or surveys.DEFAULT_QUERIES]
     with tqdm(total=len(chosen), desc="Searching", unit="query", leave=False, disable=None) as bar:
-        found = survey.search(
+        found = surveys.search(
             chosen, engine, os.environ, delay=settings.delay, progress=lambda _: bar.update()
         )
-    job_id = api.submit(
-        found.targets, settings, name=found.name, source=found.source, rescan=rescan
-    )
-    follow(job_id, as_json=as_json)
+    job_id = submit(found.targets, settings, name=found.name, source=found.source, rescan=rescan)
+    show_job(job_id, as_json=as_json)
     _report(job_id, as_json)
 
 
 def _report(job_id: int, as_json: bool) -> None:
-    from sitelens import api
-    from sitelens.core.records.survey import Survey
-    from sitelens.core.report.tally import Share, survey_shares
+    from sitelens.core.records.lists import Survey
+    from sitelens.core.report.job_summary import Share, survey_shares
+    from sitelens.core.service.jobs import job_source
+    from sitelens.core.service.results import list_results
 
     def figures(share: Share) -> dict[str, Any]:
         return vars(share) | {"share": share.share}
 
-    survey = Survey(**api.job_source(job_id).details["survey"])
-    shares = survey_shares(survey, api.results(job_id))
+    survey = Survey(**job_source(job_id).details["survey"])
+    shares = survey_shares(survey, list_results(job_id))
     ranks = [(rank, share) for rank, share in enumerate(shares.by_rank, 1) if share.total]
     record = {
         "job": job_id,

@@ -1,13 +1,11 @@
 """`sitelens extract`."""
 
-from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from sitelens.core.cli.output import emit, json_option
-from sitelens.core.errors import InputError
+from sitelens.core.cli.common import emit, json_option
 from sitelens.core.records.page import Page
 
 
@@ -21,34 +19,14 @@ def extract(files: tuple[Path, ...], url: str, strict: bool, as_json: bool) -> N
 
     Example: sitelens extract saved.html --url https://example.com/blog/first-post/
     """
-    from sitelens.core.read import read_page
+    from sitelens.core.service.saved_pages import extract_files
 
-    for path in files:
-        for source, address, html in _pages_in(path):
-            body = html.encode(errors="replace")
-            page = read_page(
-                address or url, body, "text/html; charset=utf-8", strict=strict, thorough=True
-            )
-            record = asdict(page) | {"url": page.url or None}
-            del record["rejection"]
-            record["rejected"] = page.rejection and page.rejection.reason
-            record["rejected_detail"] = page.rejection and page.rejection.detail
-            emit(
-                record, f"{page.url or source}\n{_summary(page)}\n\n{page.text}\n", as_json=as_json
-            )
-
-
-def _pages_in(path: Path) -> Iterator[tuple[str, str, str]]:
-    from sitelens.core.json_lines import file_text, is_json_lines, records
-
-    if is_json_lines(path):
-        place = None
-        for place, record in records(path, "html"):
-            yield place, str(record.get("url") or ""), record["html"]
-        if not place:
-            raise InputError(f"{path} is empty.")
-    else:
-        yield str(path), "", file_text(path)
+    for source, page in extract_files(files, url, strict=strict):
+        record = asdict(page) | {"url": page.url or None}
+        del record["rejection"]
+        record["rejected"] = page.rejection and page.rejection.reason
+        record["rejected_detail"] = page.rejection and page.rejection.detail
+        emit(record, f"{page.url or source}\n{_summary(page)}\n\n{page.text}\n", as_json=as_json)
 
 
 def _summary(page: Page) -> str:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sitelens.core.cli.output import emit
+from sitelens.core.cli.common import emit
 from sitelens.core.records.verdict import JUDGED
 
 if TYPE_CHECKING:
@@ -20,19 +20,20 @@ RESULTS_AT_ONCE = 64
 CLEAR_LINE = "\r\x1b[K"
 
 
-def follow(job_id: int, *, as_json: bool, quiet: bool = False) -> None:
+def show_job(job_id: int, *, as_json: bool, quiet: bool = False) -> None:
     """Print the results in the order of the targets as they come. `quiet` shows only progress."""
-    from sitelens import api
+    from sitelens.core.service.jobs import follow, pause
+    from sitelens.core.service.results import get_scan
 
     printed, progress = 0, _ProgressLine()
     try:
-        for job in api.follow(job_id):
+        for job in follow(job_id):
             while not quiet and (ready := _ready(job, printed)):
                 progress.clear()
                 for result in ready:
                     if result.verdict:
                         show(
-                            api.get_scan(result.scan_id),
+                            get_scan(result.scan_id),
                             result,
                             as_json=as_json,
                             brief=job.total > 1,
@@ -41,7 +42,7 @@ def follow(job_id: int, *, as_json: bool, quiet: bool = False) -> None:
             if job.active:
                 progress.show(_progress(job))
     except KeyboardInterrupt:
-        api.pause(job_id)
+        pause(job_id)
         progress.clear()
         click.echo(f"Job {job_id} is paused; `sitelens resume {job_id}` carries on.", err=True)
         sys.exit(130)
@@ -76,9 +77,9 @@ def tally(job: "Job") -> str:
 
 def _ready(job: "Job", start: int) -> list["Result"]:
     """The next results up to the first unfinished one, or past it once the job has stopped."""
-    from sitelens import api
+    from sitelens.core.service.results import list_results
 
-    results = api.results(job.id, start=start, limit=RESULTS_AT_ONCE)
+    results = list_results(job.id, start=start, limit=RESULTS_AT_ONCE)
     return list(takewhile(lambda result: result.verdict or not job.active, results))
 
 
@@ -124,15 +125,16 @@ def _record(scan: "Scan", result: "Result") -> dict[str, Any]:
 
 
 def _progress(job: "Job") -> str:
-    from sitelens import api
+    from sitelens.core.service.jobs import worker_status
+    from sitelens.core.service.results import list_results
 
     parts = [f"Job {job.id}: {job.done:,} of {job.total:,} sites ({job.progress:.0%})"]
     if job.total == 1:
-        for result in api.results(job.id):
+        for result in list_results(job.id):
             parts = [f"{result.site}: {result.pages_visited} visited, {result.pages_scored} scored"]
     if job.seconds_left:
         parts.append(f"about {timedelta(seconds=round(job.seconds_left))} left")
-    return ". ".join(filter(None, [", ".join(parts), api.worker_status()]))
+    return ". ".join(filter(None, [", ".join(parts), worker_status()]))
 
 
 class _ProgressLine:

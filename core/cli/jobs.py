@@ -3,7 +3,7 @@
 import click
 
 from sitelens.core.cli import following
-from sitelens.core.cli.output import emit, json_option
+from sitelens.core.cli.common import emit, json_option
 from sitelens.core.errors import InputError
 from sitelens.core.records.verdict import JUDGED
 
@@ -13,43 +13,44 @@ from sitelens.core.records.verdict import JUDGED
 @json_option
 def jobs(job: int | None, as_json: bool) -> None:
     """List the latest jobs and the disk space in use, or one job's sites."""
-    from sitelens import api
+    from sitelens.core.service.jobs import list_jobs
+    from sitelens.core.service.results import disk_use, list_results
     from sitelens.core.settings import home
 
     keys: tuple[str, ...]
     if job is not None:
-        for result in api.results(job):
+        for result in list_results(job):
             keys = ("site", "state", "verdict", "reason", "margin", "pages_scored")
             record = {"scan": result.scan_id} | {key: getattr(result, key) for key in keys}
             emit(record, f"{result.scan_id}  {following.line(result)}", as_json=as_json)
         return
-    for each in api.jobs():
+    for each in list_jobs():
         keys = ("name", "state", "error", "total", "done", "verdicts", "seconds_left")
         record = {"job": each.id} | {key: getattr(each, key) for key in keys}
         when = f"{each.created_at.astimezone():%Y-%m-%d %H:%M}"
         text = f"{each.id}  {when}  {each.state:<11}  {each.name}: {following.tally(each)}"
         emit(record, f"{text}  {each.error}".rstrip(), as_json=as_json)
-    click.echo(f"{home()} holds {api.disk_use() / 1e6:,.1f} MB.", err=True)
+    click.echo(f"{home()} holds {disk_use() / 1e6:,.1f} MB.", err=True)
 
 
 @click.command()
 @click.argument("job", type=int)
 def pause(job: int) -> None:
     """Stop a job where it is, until it is resumed."""
-    from sitelens import api
+    from sitelens.core.service.jobs import get_job, pause
 
-    api.pause(job)
-    click.echo(f"Job {job} is {api.job(job).state}.", err=True)
+    pause(job)
+    click.echo(f"Job {job} is {get_job(job).state}.", err=True)
 
 
 @click.command()
 @click.argument("job", type=int)
 def cancel(job: int) -> None:
     """Give up a job's unfinished sites. Its finished results stay."""
-    from sitelens import api
+    from sitelens.core.service.jobs import cancel, get_job
 
-    api.cancel(job)
-    click.echo(f"Job {job} is {api.job(job).state}.", err=True)
+    cancel(job)
+    click.echo(f"Job {job} is {get_job(job).state}.", err=True)
 
 
 @click.command()
@@ -70,16 +71,16 @@ def review(
 
     Example: sitelens review example.com --verdict no_llm_signal --note "Known staff writers."
     """
-    from sitelens import api
+    from sitelens.core.service.results import find_scan, get_scan, review
 
     if confirm + bool(verdict) + clear > 1:
         raise InputError("Give only one of --confirm, --verdict and --clear.")
-    scan = api.find_scan(site)
+    scan = find_scan(site)
     if clear or confirm or verdict or note is not None:
         old = None if clear else scan.review
         own = scan.verdict if confirm else verdict or (old.verdict if old else None)
-        api.review(scan.scan_id, own, old.note if old and note is None else note or "")
-        scan = api.get_scan(scan.scan_id)
+        review(scan.scan_id, own, old.note if old and note is None else note or "")
+        scan = get_scan(scan.scan_id)
     following.show(scan, scan, as_json=as_json)
 
 
@@ -88,22 +89,20 @@ def review(
 @click.option("--scan", "scan_ids", type=int, multiple=True, help="A scan to delete.")
 def delete(job_ids: tuple[int, ...], scan_ids: tuple[int, ...]) -> None:
     """Delete jobs or scans, with their stored pages and cached scores. Reviews stay."""
-    from sitelens import api
+    from sitelens.core.service.results import delete_job, delete_scan, disk_use
 
     if not job_ids and not scan_ids:
         raise InputError("Say what to delete with --job or --scan; `sitelens jobs` lists them.")
     for scan_id in scan_ids:
-        api.delete_scan(scan_id)
+        delete_scan(scan_id)
     for job_id in job_ids:
-        api.delete_job(job_id)
-    click.echo(f"Deleted. The data folder now holds {api.disk_use() / 1e6:,.1f} MB.", err=True)
+        delete_job(job_id)
+    click.echo(f"Deleted. The data folder now holds {disk_use() / 1e6:,.1f} MB.", err=True)
 
 
 @click.command()
 def stop() -> None:
     """End the background worker now, to free its memory. Its jobs can be resumed."""
-    from sitelens import api
+    from sitelens.core.service.jobs import stop_worker
 
-    click.echo(
-        "The worker has stopped." if api.stop_worker() else "No worker is running.", err=True
-    )
+    click.echo("The worker has stopped." if stop_worker() else "No worker is running.", err=True)

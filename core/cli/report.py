@@ -18,9 +18,9 @@ def report(site: str, output: Path, overwrite: bool) -> None:
 
     SITE may also be a scan's ID. Example: sitelens report example.com -o example.html
     """
-    from sitelens import api
+    from sitelens.core.service.results import find_scan, site_report
 
-    document = api.report(api.find_scan(site).scan_id)
+    document = site_report(find_scan(site).scan_id)
     try:
         if not overwrite and _holds_something_else(output):
             raise InputError(f"{output} isn't a report; choose another name, or add --overwrite.")

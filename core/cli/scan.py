@@ -5,10 +5,9 @@ from typing import Any
 
 import click
 
-from sitelens.core.cli.following import follow
-from sitelens.core.cli.options import SCORING, setting_options
-from sitelens.core.cli.output import json_option
-from sitelens.core.cli.targets import column_option, exact_pages_option, path_only_option
+from sitelens.core.cli.common import SCORING, json_option, setting_options
+from sitelens.core.cli.following import show_job
+from sitelens.core.cli.lists import column_option, exact_pages_option, path_only_option
 from sitelens.core.errors import InputError
 
 
@@ -35,12 +34,12 @@ def scan(
 
     Example: sitelens scan example.com --file more-sites.csv
     """
-    from sitelens import api
-    from sitelens.core.intake.lists import read_file, read_pasted
-    from sitelens.core.intake.targets import parse_target
     from sitelens.core.records.scan import JobSource
+    from sitelens.core.service.jobs import submit
+    from sitelens.core.service.lists import parse_target, read_file, read_pasted
+    from sitelens.core.service.preferences import load_settings
 
-    settings, source = api.load_settings(**options), JobSource()
+    settings, source = load_settings(**options), JobSource()
     if column and not file:
         raise InputError("--column names a column of the list, so it needs --file.")
     found = [parse_target(target) for target in targets]
@@ -54,8 +53,8 @@ def scan(
         counts = f"{len(listed.targets):,} sites{skipped if listed.skipped else ''}"
         click.echo(f"Read {listed.column!r}: {counts}.", err=True)
     name = file.name if file else ""
-    job = api.submit(found, settings, name=name, source=source, path_only=path_only, rescan=rescan)
-    follow(job, as_json=as_json)
+    job = submit(found, settings, name=name, source=source, path_only=path_only, rescan=rescan)
+    show_job(job, as_json=as_json)
 
 
 @click.command()
@@ -63,13 +62,13 @@ def scan(
 @json_option
 def resume(job: int | None, as_json: bool) -> None:
     """Carry on with a job, or with every paused or interrupted one, from its last page."""
-    from sitelens import api
+    from sitelens.core.service.jobs import resume
 
-    resumed = api.resume(job)
+    resumed = resume(job)
     if not resumed:
         click.echo("Every job has finished.", err=True)
     for job_id in resumed:
-        follow(job_id, as_json=as_json)
+        show_job(job_id, as_json=as_json)
 
 
 @click.command()
@@ -77,10 +76,10 @@ def resume(job: int | None, as_json: bool) -> None:
 @json_option
 def retry(job: int, as_json: bool) -> None:
     """Scan a job's blocked and unreachable sites again."""
-    from sitelens import api
+    from sitelens.core.service.jobs import retry
 
-    click.echo(f"Sites to retry: {api.retry(job):,}.", err=True)
-    follow(job, as_json=as_json)
+    click.echo(f"Sites to retry: {retry(job):,}.", err=True)
+    show_job(job, as_json=as_json)
 
 
 @click.command()
@@ -90,6 +89,6 @@ def retry(job: int, as_json: bool) -> None:
 @setting_options("strict", *SCORING)
 def rescore(job: int, scan_id: int | None, as_json: bool, **options: Any) -> None:
     """Judge a job's stored pages afresh as a new job, with no crawl."""
-    from sitelens import api
+    from sitelens.core.service.jobs import rescore
 
-    follow(api.rescore(job, scan_id, **options), as_json=as_json)
+    show_job(rescore(job, scan_id, **options), as_json=as_json)

@@ -1,16 +1,12 @@
 """`sitelens score`."""
 
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import click
 
 from sitelens.core import settings
-from sitelens.core.cli.options import SCORING, setting_options
-from sitelens.core.cli.output import emit, json_option, say
-
-TEXTS_PER_STEP = 32
+from sitelens.core.cli.common import SCORING, emit, json_option, say, setting_options
 
 
 @click.command()
@@ -22,19 +18,12 @@ def score(files: tuple[Path, ...], as_json: bool, **options: Any) -> None:
 
     Example: sitelens score essay.txt
     """
-    from sitelens.core.json_lines import texts_in
-    from sitelens.core.scoring import Scoring
-    from sitelens.core.tokens import count_tokens
+    from sitelens.core.service.corpora import score_files
 
-    scoring = Scoring(settings.load(**options), say)
-    texts = iter([named for path in files for named in texts_in(path)])
-    while step := list(islice(texts, TEXTS_PER_STEP)):
-        results = scoring.scores([text for _, text in step])
-        for (source, text), scores in zip(step, results, strict=True):
-            tokens = count_tokens(text)
-            shown = ", ".join(f"{name} {value:.3f}" for name, value in (scores or {}).items())
-            emit(
-                {"source": source, "tokens": tokens, "scores": scores},
-                f"{source}: {tokens} tokens, {shown or 'too short or too uniform to score'}",
-                as_json=as_json,
-            )
+    for source, check in score_files(files, settings.load(**options), say):
+        shown = ", ".join(f"{name} {value:.3f}" for name, value in (check.scores or {}).items())
+        emit(
+            {"source": source, "tokens": check.tokens, "scores": check.scores},
+            f"{source}: {check.tokens} tokens, {shown or 'too short or too uniform to score'}",
+            as_json=as_json,
+        )

@@ -5,13 +5,13 @@ from typing import Self
 
 import httpx
 
-from sitelens.core.crawl.archived import open_archived
+from sitelens.core.crawl.archives.site import open_archived
 from sitelens.core.crawl.browser import Browser
-from sitelens.core.crawl.client import Client
 from sitelens.core.crawl.frontier import Skip
-from sitelens.core.crawl.guard import Resolver, system_resolver
+from sitelens.core.crawl.http.client import Client
+from sitelens.core.crawl.http.guard import Resolver, system_resolver
+from sitelens.core.crawl.http.pacing import HostQueues
 from sitelens.core.crawl.live import open_live
-from sitelens.core.crawl.pacing import HostQueues
 from sitelens.core.crawl.site import Site
 from sitelens.core.crawl.urls import normalise
 from sitelens.core.records.fetch import SiteUnavailable, Source

@@ -6,9 +6,9 @@ import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
 
-from sitelens.core.crawl.urls import in_scope, lot, normalise, origin_of, page_key, untracked
+from sitelens.core.crawl.urls import draw_order, in_scope, normalise, origin_of, page_key, untracked
 from sitelens.core.records.fetch import Candidate
-from sitelens.core.records.rejection import Rejection
+from sitelens.core.records.rejection import Reason, Rejection
 from sitelens.core.records.target import site_key
 
 Skip = Callable[[str], Rejection | None]
@@ -68,7 +68,7 @@ class Frontier:
     def add(self, links: Iterable[str], base: str = "", *, followed: bool = False) -> int:
         """Take in a list's links, or a page's if `followed`. Returns how many new pages it gave."""
         before = self.usable
-        drawn = sorted((lot(link, self._seed), link) for link in set(links))
+        drawn = sorted((draw_order(link, self._seed), link) for link in set(links))
         for position, (place, link) in enumerate(drawn):
             if self.usable - before >= MAX_TAKEN or (followed and len(self._known) >= MAX_KNOWN):
                 self.found += 0 if followed else len(drawn) - position
@@ -111,6 +111,6 @@ class Frontier:
         if self._reported < MAX_REPORTED:
             self._reported += 1
             self.ruled_out.append(Candidate(url, rejection))
-        if self._hubs < MAX_HUBS and rejection.reason != "robots" and not NO_HUB.search(key):
+        if self._hubs < MAX_HUBS and rejection.reason != Reason.ROBOTS and not NO_HUB.search(key):
             self._hubs += 1
             heapq.heappush(self.hubs, (tier, self._hubs, url))

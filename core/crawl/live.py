@@ -4,10 +4,13 @@ from collections import Counter, deque
 from dataclasses import replace
 from functools import partial
 
-from sitelens.core.crawl.browser import Browser
-from sitelens.core.crawl.client import Client
-from sitelens.core.crawl.failure import FetchError
+from sitelens.core.crawl.archives.wayback import recent_addresses
+from sitelens.core.crawl.browser import EMPTY_TEXT, Browser, Renderer
 from sitelens.core.crawl.frontier import Skip
+from sitelens.core.crawl.health import require_page
+from sitelens.core.crawl.http.client import Client
+from sitelens.core.crawl.http.reply import FetchError, Reply
+from sitelens.core.crawl.links import PageLinks
 from sitelens.core.crawl.locate import (
     Front,
     addresses_to_try,
@@ -16,17 +19,12 @@ from sitelens.core.crawl.locate import (
     has_moved,
     scope_after_move,
 )
-from sitelens.core.crawl.outcomes import require_page
-from sitelens.core.crawl.outline import Outline
-from sitelens.core.crawl.render import EMPTY_TEXT, Renderer
-from sitelens.core.crawl.reply import Reply
 from sitelens.core.crawl.robots import FORBIDDEN, Robots, Rules, no_rules
 from sitelens.core.crawl.site import Site
-from sitelens.core.crawl.sitemap_tree import SitemapTree
+from sitelens.core.crawl.sitemaps import SitemapTree
 from sitelens.core.crawl.urls import normalise, page_key
-from sitelens.core.crawl.wayback import recent_addresses
 from sitelens.core.records.fetch import Fetched
-from sitelens.core.records.rejection import Rejection
+from sitelens.core.records.rejection import Reason, Rejection
 from sitelens.core.records.target import Target, site_key
 from sitelens.core.records.verdict import MIN_PAGES
 
@@ -90,7 +88,7 @@ class LiveSite(Site):
     def remember(self, fetched: Fetched) -> None:
         super().remember(fetched)
         if self._follows_links:
-            self._harvest(fetched.url, Outline(fetched.body))
+            self._harvest(fetched.url, PageLinks(fetched.body))
 
     async def render(self, fetched: Fetched) -> Fetched | Rejection:
         try:
@@ -117,9 +115,9 @@ class LiveSite(Site):
 
         async def check(hop: str) -> None:
             if site_key(hop) != site_key(url) or not (self._picked or self._frontier.holds(hop)):
-                raise FetchError("off_site", f"it redirects to {hop[:200]}")
+                raise FetchError(Reason.OFF_SITE, f"it redirects to {hop[:200]}")
             if page_key(hop) in self._visited:
-                raise FetchError("duplicate", "it leads to a page that was read already")
+                raise FetchError(Reason.DUPLICATE, "it leads to a page that was read already")
             if page_key(hop) != page_key(url) and not self._skip(url) and (no := self._skip(hop)):
                 raise FetchError(no.reason, f"after a redirect: {no.detail}")
             await self._robots.check(hop)
@@ -189,8 +187,8 @@ class LiveSite(Site):
         self._follows_links = True
         has_sitemap = "sitemap" in self._found_by
         if isinstance(self._front, Reply):
-            outline = await self._read_links(self._front)
-            self._sitemaps.add(outline.feeds[:1], self._url)
+            found_links = await self._read_links(self._front)
+            self._sitemaps.add(found_links.feeds[:1], self._url)
             await self._read_sitemaps()
         self._frontier.add([self._given])
         if not has_sitemap and isinstance(self._front, Reply):
@@ -202,19 +200,19 @@ class LiveSite(Site):
                 if await self._frontier.add_list(known):
                     self._found_by.append("wayback")
 
-    async def _read_links(self, page: Reply) -> Outline:
+    async def _read_links(self, page: Reply) -> PageLinks:
         """Harvest a page that only leads to others, with a browser if it is empty without one."""
-        outline = Outline(page.body)
-        self._harvest(page.url, outline)
-        is_empty = outline.text_length < EMPTY_TEXT and len(outline.links) < FEW_LINKS
-        if is_empty and outline.has_scripts:
+        found_links = PageLinks(page.body)
+        self._harvest(page.url, found_links)
+        is_empty = found_links.text_length < EMPTY_TEXT and len(found_links.links) < FEW_LINKS
+        if is_empty and found_links.has_scripts:
             try:
                 body = await self._renderer.render(page.url, page.body, page.content_type)
             except FetchError as error:
                 self._health.note(error)
             else:
-                self._harvest(page.url, Outline(body))
-        return outline
+                self._harvest(page.url, PageLinks(body))
+        return found_links
 
     @property
     def _wants_hub(self) -> bool:
@@ -233,7 +231,7 @@ class LiveSite(Site):
             self._health.answered()
             await self._read_links(reply)
 
-    def _harvest(self, url: str, outline: Outline) -> None:
-        base = normalise(outline.base, url) or url
-        if self._frontier.add([*outline.links, outline.refresh], base, followed=True):
+    def _harvest(self, url: str, found_links: PageLinks) -> None:
+        base = normalise(found_links.base, url) or url
+        if self._frontier.add([*found_links.links, found_links.refresh], base, followed=True):
             self._found_by.append("links")

@@ -4,26 +4,26 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from urllib.parse import urlsplit
 
-from sitelens.core.crawl.client import Client
-from sitelens.core.crawl.failure import FetchError
-from sitelens.core.crawl.guard import literal_address
-from sitelens.core.crawl.outcomes import PATIENCE, require_page, unavailable
-from sitelens.core.crawl.outline import Outline
-from sitelens.core.crawl.reply import Reply
+from sitelens.core.crawl.health import PATIENCE, require_page, unavailable
+from sitelens.core.crawl.http.client import Client
+from sitelens.core.crawl.http.guard import literal_address
+from sitelens.core.crawl.http.reply import FetchError, Reply
+from sitelens.core.crawl.links import PageLinks
 from sitelens.core.crawl.robots import Robots
 from sitelens.core.crawl.urls import host_of, in_scope, normalise, origin_of, path_of
 from sitelens.core.crawl.walls import DOMAIN_MARKETS, SHORT_TEXT, is_parked, is_placeholder
 from sitelens.core.records.fetch import SiteUnavailable
+from sitelens.core.records.rejection import Reason
 from sitelens.core.records.target import Target, platform_scope, site_key
 from sitelens.core.records.verdict import MIN_PAGES, Verdict
 
 # The site has said no. Trying another of its addresses would be evasion.
-FINAL = ("bot_wall", "rate_limited", "parked")
+FINAL = (Reason.BOT_WALL, Reason.RATE_LIMITED, Reason.PARKED)
 # The front page is no use, but the sitemaps may be.
-PASSABLE = ("robots", "refused", "http_error", "not_html", "too_large")
-WORTH_RETRYING = ("connection", "timeout")
+PASSABLE = (Reason.ROBOTS, Reason.REFUSED, Reason.HTTP_ERROR, Reason.NOT_HTML, Reason.TOO_LARGE)
+WORTH_RETRYING = (Reason.CONNECTION, Reason.TIMEOUT)
 # Of several failures, these say least about what is wrong.
-VAGUENESS = {"no_such_host": 2, "connection": 1}
+VAGUENESS = {Reason.NO_SUCH_HOST: 2, Reason.CONNECTION: 1}
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def addresses_to_try(url: str, scheme_given: bool) -> list[str]:
 async def find_front(client: Client, robots: Robots, addresses: list[str]) -> Front:
     failures: dict[str, FetchError] = {}
     missing: Front | None = None
-    for url in islice(cycle(addresses), max(len(addresses), PATIENCE["connection"])):
+    for url in islice(cycle(addresses), max(len(addresses), PATIENCE[Reason.CONNECTION])):
         if url in failures and failures[url].reason not in WORTH_RETRYING:
             continue
         try:
@@ -60,7 +60,7 @@ async def find_front(client: Client, robots: Robots, addresses: list[str]) -> Fr
                 raise unavailable(error) from error
             failures[url] = error
             continue
-        if not isinstance(front.page, FetchError) or front.page.reason != "http_error":
+        if not isinstance(front.page, FetchError) or front.page.reason != Reason.HTTP_ERROR:
             return front
         # A bare domain may answer 404 while `www.` has the site.
         failures[url], missing = front.page, missing or front
@@ -76,7 +76,7 @@ async def _open_front(client: Client, robots: Robots, start: str) -> Front:
         nonlocal url
         url = hop
         if site_key(hop) in DOMAIN_MARKETS and site_key(hop) != site_key(start):
-            raise FetchError("parked", f"the domain is for sale at {site_key(hop)}")
+            raise FetchError(Reason.PARKED, f"the domain is for sale at {site_key(hop)}")
         await robots.check(hop)
         _check_delay(client, (await robots.rules(hop)).delay)
 
@@ -85,7 +85,7 @@ async def _open_front(client: Client, robots: Robots, start: str) -> Front:
         if onward := _refreshes_to(reply):
             reply = await client.get(onward, html_only=True, check=check)
         if is_parked(reply) or is_placeholder(reply, (await robots.rules(url)).start):
-            raise FetchError("parked", "the domain is parked, or shows only a placeholder")
+            raise FetchError(Reason.PARKED, "the domain is parked, or shows only a placeholder")
         return Front(url, require_page(reply))
     except FetchError as error:
         if error.reason in PASSABLE:
@@ -97,10 +97,10 @@ def _refreshes_to(reply: Reply) -> str | None:
     """Static hosts can't send a redirect, so a site that has left one leaves a meta refresh."""
     if not reply.ok or b"refresh" not in reply.body.lower():
         return None
-    outline = Outline(reply.body)
-    if not outline.refresh or outline.text_length >= SHORT_TEXT:
+    found_links = PageLinks(reply.body)
+    if not found_links.refresh or found_links.text_length >= SHORT_TEXT:
         return None
-    return normalise(outline.refresh, reply.url)
+    return normalise(found_links.refresh, reply.url)
 
 
 def _check_delay(client: Client, delay: float) -> None:

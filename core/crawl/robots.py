@@ -7,20 +7,19 @@ from dataclasses import dataclass
 
 from protego import Protego
 
-from sitelens.core.crawl.client import BOT_NAME, Client
-from sitelens.core.crawl.failure import FetchError
-from sitelens.core.crawl.reply import Reply
+from sitelens.core.crawl.http.client import BOT_NAME, Client
+from sitelens.core.crawl.http.reply import FetchError, Reply
 from sitelens.core.crawl.urls import normalise, origin_of, path_of
 from sitelens.core.crawl.walls import TINY_PAGE, bot_wall
 from sitelens.core.records.fetch import SiteUnavailable
-from sitelens.core.records.rejection import Rejection
+from sitelens.core.records.rejection import Reason, Rejection
 from sitelens.core.records.verdict import Verdict
 
 MAX_ROBOTS_BYTES = 512 * 2**10
 MAX_ORIGINS = 10
 MAX_MATCHING_SECONDS = 10.0
 AGENT_LINE = re.compile(r"\s*user[-\s]*agent\b[\s:]*([\w*-]*)", re.IGNORECASE)
-FORBIDDEN = Rejection("robots", "robots.txt forbids it")
+FORBIDDEN = Rejection(Reason.ROBOTS, "robots.txt forbids it")
 
 
 @dataclass
@@ -98,14 +97,14 @@ class Robots:
         try:
             reply = await self._client.get(f"{origin}/robots.txt", limit=MAX_ROBOTS_BYTES)
         except FetchError as error:
-            if error.reason == "redirect":  # Section 2.3.1.2: it may count as absent.
+            if error.reason == Reason.REDIRECT:  # Section 2.3.1.2: it may count as absent.
                 return no_rules()
             raise
         if reply.status == 429 or reply.status >= 500:  # Section 2.3.1.4: all is forbidden.
             if maker := bot_wall(reply):
-                raise FetchError("bot_wall", f"a bot wall ({maker}) answered")
+                raise FetchError(Reason.BOT_WALL, f"a bot wall ({maker}) answered")
             raise FetchError(
-                "robots_unavailable",
+                Reason.ROBOTS_UNAVAILABLE,
                 f"robots.txt answered with status {reply.status}, which forbids all crawling",
             )
         rules = await asyncio.to_thread(parse_rules, reply) if reply.ok else no_rules()

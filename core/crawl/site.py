@@ -4,14 +4,13 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import AsyncGenerator
 
-from sitelens.core.crawl.client import Client
-from sitelens.core.crawl.failure import FetchError
 from sitelens.core.crawl.frontier import Frontier, Skip
-from sitelens.core.crawl.outcomes import Health, unavailable
-from sitelens.core.crawl.reply import Reply
+from sitelens.core.crawl.health import Health, unavailable
+from sitelens.core.crawl.http.client import Client
+from sitelens.core.crawl.http.reply import FetchError, Reply
 from sitelens.core.crawl.urls import host_of, normalise, page_key, untracked
 from sitelens.core.records.fetch import Candidate, CrawlSummary, Fetched, SiteUnavailable
-from sitelens.core.records.rejection import Rejection
+from sitelens.core.records.rejection import Reason, Rejection
 from sitelens.core.records.target import site_key
 
 
@@ -26,7 +25,7 @@ class Site(ABC):
         self._scope = scope
         self._picked = picked
         self._frontier = Frontier(url, scope, client.settings.seed, skip)
-        self._health = Health(self._outcome)
+        self._health = Health(self._explain)
         self._visited: set[str] = set()
         self._found_by: list[str] = []
         self._days: Counter[str] = Counter()
@@ -57,7 +56,7 @@ class Site(ABC):
             self._found_by.append("list")
             for link in self._picked:
                 url = normalise(link)
-                unusable = None if url else Rejection("bad_address", "it isn't a web address")
+                unusable = None if url else Rejection(Reason.BAD_ADDRESS, "it isn't a web address")
                 yield Candidate(untracked(url) if url else link, unusable)
         else:
             while True:
@@ -95,7 +94,7 @@ class Site(ABC):
         self._incomplete = True
         self.notes.append(f"{what}: {error.detail}.")
 
-    def _outcome(self, error: FetchError) -> SiteUnavailable:
+    def _explain(self, error: FetchError) -> SiteUnavailable:
         return unavailable(error)
 
     @abstractmethod

@@ -1,20 +1,26 @@
-"""Reads one sitemap, sitemap index, text sitemap or feed, however it is broken."""
+"""Reads sitemaps, their indexes and feeds, however broken, a file at a time."""
 
+import asyncio
 import codecs
+import heapq
 import html
 import re
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import islice
+from typing import TypeAlias
 
 from lxml import etree
 
-from sitelens.core.crawl.failure import FetchError
-from sitelens.core.crawl.unpack import gunzip
-from sitelens.core.crawl.urls import MAX_URL_LENGTH
+from sitelens.core.crawl.health import require_answer
+from sitelens.core.crawl.http.client import Client
+from sitelens.core.crawl.http.reply import FetchError, gunzip
+from sitelens.core.crawl.robots import Robots
+from sitelens.core.crawl.urls import MAX_URL_LENGTH, draw_order, normalise
+from sitelens.core.records.rejection import Reason
 
 MAX_SITEMAP_BYTES = 50 * 2**20
 MAX_ENTRIES = 50_000
@@ -122,3 +128,104 @@ class _Reader:
         entries = len(self.sitemap.pages) + len(self.sitemap.children)
         if entries >= MAX_ENTRIES or self._characters > MAX_LINK_CHARACTERS:
             raise _Full
+
+
+MAX_FILES = 60
+MAX_DEPTH = 4
+MAX_TIMEOUTS = 3
+MAY_PASS = (
+    Reason.BOT_WALL,
+    Reason.RATE_LIMITED,
+    Reason.SERVER_ERROR,
+    Reason.CONNECTION,
+    Reason.TIMEOUT,
+)
+SELDOM_PROSE = re.compile(
+    r"(?<![a-z])(tag|categor(y|ie)|taxonomie|author|user|product|collection|image|video"
+    r"|attachment)s?(?![a-z])[^/]*$",
+    re.IGNORECASE,
+)
+
+Branch: TypeAlias = "deque[str | Branch]"
+
+
+class SitemapTree:
+    def __init__(
+        self, client: Client, robots: Robots, missed: Callable[[FetchError], None]
+    ) -> None:
+        self._missed = missed
+        self._client = client
+        self._robots = robots
+        self._root: Branch = deque()
+        self._last_resort: Branch = deque()
+        self._seen: set[str] = set()
+        self._files = 0
+        self._timeouts = 0
+
+    @property
+    def has_more(self) -> bool:
+        return bool(self._root or self._last_resort) and self._may_read
+
+    @property
+    def _may_read(self) -> bool:
+        return self._files < MAX_FILES and self._timeouts < MAX_TIMEOUTS
+
+    def add(self, links: Iterable[str], base: str) -> None:
+        self._root.extend(self._branch(links, base))
+
+    async def next_file(self, *, desperate: bool) -> tuple[str, Sitemap] | None:
+        """The next file that lists pages. One of tags or products only if desperate."""
+        found = await self._descend(self._root, 0)
+        return found or (await self._descend(self._last_resort, 0) if desperate else None)
+
+    def _branch(self, links: Iterable[str], base: str) -> Branch:
+        seed = self._client.settings.seed
+        branch: Branch = deque()
+        for link in heapq.nsmallest(
+            MAX_FILES,
+            set(links),
+            key=lambda to: (bool(SELDOM_PROSE.search(to)), draw_order(to, seed), to),
+        ):
+            if url := normalise(link, base):
+                (self._last_resort if SELDOM_PROSE.search(url) else branch).append(url)
+        return branch
+
+    async def _descend(self, branch: Branch, depth: int) -> tuple[str, Sitemap] | None:
+        while branch and self._may_read:
+            child = branch.popleft()
+            found = None
+            if isinstance(child, str):
+                url, sitemap = await self._read(child)
+                found = (url, sitemap) if sitemap.pages else None
+                child = self._branch(sitemap.children if depth < MAX_DEPTH else (), url)
+            found = found or await self._descend(child, depth + 1)
+            if child:
+                branch.append(child)
+            if found:
+                return found
+        return None
+
+    async def _read(self, url: str) -> tuple[str, Sitemap]:
+        if url in self._seen:
+            return url, Sitemap()
+        self._files += 1
+        route: set[str] = set()
+
+        async def check(hop: str) -> None:
+            if hop in self._seen:
+                raise FetchError(Reason.DUPLICATE, "it was read already")
+            route.add(hop)
+            await self._robots.check(hop)
+
+        try:
+            reply = await self._client.get(url, limit=MAX_SITEMAP_BYTES, check=check)
+            require_answer(reply)
+            with self._client.on_the_clock():
+                return reply.url, await asyncio.to_thread(parse_sitemap, reply.body)
+        except FetchError as error:
+            if error.reason in MAY_PASS:
+                self._missed(error)
+            self._timeouts += error.reason == Reason.TIMEOUT
+        finally:
+            self._seen |= route
+        return url, Sitemap()

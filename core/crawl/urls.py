@@ -94,7 +94,7 @@ def in_scope(url: str, scope: str) -> bool:
     return f"{unquote(path_of(url))}/".startswith(f"{unquote(scope).rstrip('/')}/")
 
 
-def lot(url: str, seed: int) -> bytes:
+def draw_order(url: str, seed: int) -> bytes:
     """The URL's place in the seeded order, whatever other URLs there are."""
     path = url.split("/", 3)[-1]
     return hashlib.blake2b(f"{seed} {path}".encode(errors="replace"), digest_size=8).digest()

@@ -1,7 +1,7 @@
 """Recognises bot walls and parked domains, so that they are reported and never scored."""
 
-from sitelens.core.crawl.outline import Outline
-from sitelens.core.crawl.reply import Reply
+from sitelens.core.crawl.http.reply import Reply
+from sitelens.core.crawl.links import PageLinks
 
 # An article may quote any of the marks below, so they count only on a page that says little.
 SHORT_TEXT = 1500
@@ -45,18 +45,18 @@ def bot_wall(reply: Reply) -> str | None:
     if reply.status == 403 and reply.headers.get("server") == "AkamaiGHost":
         return "Akamai"
     marked = next((maker for mark, maker in WALL_MARKS.items() if mark in start), None)
-    return marked if marked and Outline(reply.body).text_length < SHORT_TEXT else None
+    return marked if marked and PageLinks(reply.body).text_length < SHORT_TEXT else None
 
 
 def is_parked(page: Reply) -> bool:
     start = page.body[:SEARCHED_BYTES].lower()
     marked = any(mark in start for mark in PARKED_MARKS)
-    return marked and Outline(page.body).text_length < SHORT_TEXT
+    return marked and PageLinks(page.body).text_length < SHORT_TEXT
 
 
 def is_placeholder(front: Reply, robots_body: bytes) -> bool:
     """One tiny page on every path. A script-built site does the same, but has a script."""
     if not front.ok or front.body != robots_body or not 0 < len(front.body) <= TINY_PAGE:
         return False
-    outline = Outline(front.body)
-    return not (outline.has_scripts or outline.links or bot_wall(front))
+    found_links = PageLinks(front.body)
+    return not (found_links.has_scripts or found_links.links or bot_wall(front))

@@ -8,9 +8,9 @@ import numpy as np
 
 from sitelens.core.extract.hints import BITS, hints_of
 from sitelens.core.extract.layout import Flags, Layout, running_total
-from sitelens.core.extract.network import Array
 from sitelens.core.extract.outline import Kind
-from sitelens.core.extract.type_rules import PRICE
+from sitelens.core.extract.page_type import PRICE
+from sitelens.core.extract.perceptron import Array
 
 _TAGS = ("p", "div", "li", "h1", "h2", "h3")
 _WINDOWS = (1, 4, 15)  # blocks on each side

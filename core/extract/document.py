@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from sitelens.core.extract.layout import Layout, lay_out
 from sitelens.core.extract.main_text import model_inputs, select
 from sitelens.core.extract.metadata import Metadata, metadata
-from sitelens.core.extract.network import Network
-from sitelens.core.extract.outline import Block, outline
+from sitelens.core.extract.outline import Block, Element, decode, outline, parse
 from sitelens.core.extract.page_type import PageType, page_type, type_features
-from sitelens.core.extract.parse import Element, decode, parse
+from sitelens.core.extract.perceptron import Perceptron
 
 _LEAST_CONTENT = 200  # characters
 _SCRIPTS = "boolean(//script[not(contains(@type, 'json'))])"
@@ -51,11 +50,11 @@ def open_document(url: str, body: bytes, content_type: str) -> Document:
     return Document(url, html, root, lay_out(page, url), metadata(root, page, url))
 
 
-def type_of(document: Document, model: Network) -> PageType:
+def type_of(document: Document, model: Perceptron) -> PageType:
     return page_type(type_features(document.url, document.about, document.layout), model)
 
 
-def main_text(document: Document, kind: PageType, model: Network) -> MainText:
+def main_text(document: Document, kind: PageType, model: Perceptron) -> MainText:
     page = document.layout
     if not page.blocks:
         return MainText([], [])

@@ -6,8 +6,7 @@ from urllib.parse import urljoin
 
 from lxml import etree
 
-from sitelens.core.extract.outline import Outline
-from sitelens.core.extract.parse import Element
+from sitelens.core.extract.outline import Element, Outline
 
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*(\[[^\]]{0,200}\]|"[^"]{0,80}")')
 _ITEM_TYPES = etree.XPath("//@itemtype")

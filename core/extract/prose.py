@@ -1,4 +1,4 @@
-"""The author's own running text, out of a page's main blocks."""
+"""The author's running text, and how a text divides among links, code, lists and paragraphs."""
 
 import re
 from collections.abc import Sequence
@@ -45,3 +45,24 @@ def _is_running_text(block: Block) -> bool:
         and not (len(text) < _LONGEST_CREDIT and _CREDIT.match(text))
         and not _RAW_MARKUP.match(text)
     )
+
+
+_SHORT_ITEM, _LONG_BLOCK = 100, 200  # characters
+
+
+def shape(blocks: Sequence[Block]) -> dict[str, float]:
+    sizes = [(block.kind, len(block.text)) for block in blocks]
+    total = max(sum(size for _, size in sizes), 1)
+    items = [size for kind, size in sizes if kind in ("item", "cell", "data")]
+    return {
+        "link_share": sum(block.linked for block in blocks) / total,
+        "code_share": sum(size for kind, size in sizes if kind == "code") / total,
+        "short_item_share": sum(size for size in items if size <= _SHORT_ITEM) / total,
+        "longest_block": max((size for _, size in sizes), default=0),
+        "long_block_share": sum(size for _, size in sizes if size >= _LONG_BLOCK) / total,
+    }
+
+
+def without_link_lines(blocks: Sequence[Block]) -> list[Block]:
+    """Extraction that favours precision."""
+    return [block for block in blocks if block.linked <= block.unlinked]

@@ -6,7 +6,8 @@ from statistics import median
 
 import numpy as np
 
-from sitelens.core.filter.limits import Limit
+from sitelens.core.filter.rules import Limit
+from sitelens.core.records.rejection import Reason
 
 _TOP_NGRAMS = {2: 0.20, 3: 0.18, 4: 0.16}
 _REPEATED_NGRAMS = {5: 0.15, 6: 0.14, 7: 0.13, 8: 0.12, 9: 0.11, 10: 0.10}
@@ -16,24 +17,33 @@ _LETTER = re.compile(r"[^\W\d_]")
 
 LIMITS = (
     *(
-        Limit(f"top_{n}gram", "repetitive", f"of the text is one {n}-word phrase", high=high)
+        Limit(f"top_{n}gram", Reason.REPETITIVE, f"of the text is one {n}-word phrase", high=high)
         for n, high in _TOP_NGRAMS.items()
     ),
     *(
         Limit(
-            f"repeated_{n}grams", "repetitive", f"of the text repeats {n}-word phrases", high=high
+            f"repeated_{n}grams",
+            Reason.REPETITIVE,
+            f"of the text repeats {n}-word phrases",
+            high=high,
         )
         for n, high in _REPEATED_NGRAMS.items()
     ),
-    Limit("words", "word_count", "words", low=50, high=100_000, is_share=False),
-    Limit("median_word", "word_length", "characters in the median word", 3, 10, is_share=False),
-    Limit("symbols", "symbols", "as many hashes and ellipses as words", high=0.10),
-    Limit("lettered_words", "few_letters", "of words have a letter", low=0.80),
-    Limit("stop_words", "few_stop_words", "of the 8 commonest English words", 2, is_share=False),
-    Limit("bullet_lines", "bullets", "of lines open with a bullet", high=0.90),
-    Limit("ellipsis_lines", "ellipses", "of lines end in an ellipsis", high=0.30),
-    Limit("repeated_lines", "repeated_lines", "of lines are repeats", high=0.30),
-    Limit("repeated_line_text", "repeated_lines", "of the text is in repeated lines", high=0.30),
+    Limit("words", Reason.WORD_COUNT, "words", low=50, high=100_000, is_share=False),
+    Limit(
+        "median_word", Reason.WORD_LENGTH, "characters in the median word", 3, 10, is_share=False
+    ),
+    Limit("symbols", Reason.SYMBOLS, "as many hashes and ellipses as words", high=0.10),
+    Limit("lettered_words", Reason.FEW_LETTERS, "of words have a letter", low=0.80),
+    Limit(
+        "stop_words", Reason.FEW_STOP_WORDS, "of the 8 commonest English words", 2, is_share=False
+    ),
+    Limit("bullet_lines", Reason.BULLETS, "of lines open with a bullet", high=0.90),
+    Limit("ellipsis_lines", Reason.ELLIPSES, "of lines end in an ellipsis", high=0.30),
+    Limit("repeated_lines", Reason.REPEATED_LINES, "of lines are repeats", high=0.30),
+    Limit(
+        "repeated_line_text", Reason.REPEATED_LINES, "of the text is in repeated lines", high=0.30
+    ),
 )
 
 

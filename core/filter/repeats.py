@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from functools import lru_cache
 from zlib import crc32
 
-from sitelens.core.filter.limits import Limit
-from sitelens.core.filter.rules import MIN_TOKENS
-from sitelens.core.records.rejection import Rejection
-from sitelens.core.tokens import count_tokens
+from sitelens.core.filter.rules import MIN_TOKENS, Limit
+from sitelens.core.profiles.tokens import count_tokens
+from sitelens.core.records.rejection import Reason, Rejection
 
-_SEEN = Limit("seen_share", "duplicate", "of the text was already seen on this site", high=0.50)
+_SEEN = Limit(
+    "seen_share", Reason.DUPLICATE, "of the text was already seen on this site", high=0.50
+)
 _WORDS_PER_CHUNK = 16  # about 96 bytes of English
 
 
@@ -36,7 +37,7 @@ def _own_lines(prose: str, pages_with: Counter[str]) -> str | Rejection:
     own = "\n".join(line for line in prose.split("\n") if pages_with[line] == 1)
     if own != prose and (tokens := _count_opening(own[:4000])) <= MIN_TOKENS:
         detail = f"{tokens} tokens that other pages don't repeat, needs over {MIN_TOKENS}"
-        return Rejection("too_short", detail)
+        return Rejection(Reason.TOO_SHORT, detail)
     return own
 
 

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import parse_qsl, urlsplit
 
-from sitelens.core.records.rejection import Rejection
+from sitelens.core.records.rejection import Reason, Rejection
 
 _SCRIPT_ENDING = re.compile(r"(?:/(?:index|default))?\.(?:s?html?|php|aspx?|jsp)$")
 _SECTION = "blogs?|news|posts|articles|archives?|home|sitemap|site-map|genindex|feed|rss|atom"
@@ -57,7 +57,7 @@ def url_rejection(url: str) -> Rejection | None:
     try:
         parts = urlsplit(url)
     except ValueError:
-        return Rejection("url", "the address is malformed")
+        return Rejection(Reason.URL, "the address is malformed")
     path = _SCRIPT_ENDING.sub("", parts.path.lower()).rstrip("/")
     query = {key: value for key, value in parse_qsl(parts.query) if not _CLICK_ID.fullmatch(key)}
     kind = next((kind for kind, pattern in _PATHS.items() if pattern.search(path)), None)
@@ -67,4 +67,4 @@ def url_rejection(url: str) -> Rejection | None:
         if any(_NAMES_A_PAGE.fullmatch(key) for key in query):
             return None
         kind = next((_QUERIES[key] for key in query if key in _QUERIES), kind)
-    return Rejection("url", f"the address is that of {kind}") if kind else None
+    return Rejection(Reason.URL, f"the address is that of {kind}") if kind else None

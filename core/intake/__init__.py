@@ -1,0 +1,1 @@
+"""Typed addresses, files and search results to targets."""

@@ -9,7 +9,7 @@ from statistics import median_high
 from sitelens.core.errors import InputError
 from sitelens.core.intake.lines import is_address, read_entry
 from sitelens.core.intake.tables import SAMPLE_ROWS, Table
-from sitelens.core.records.sheet import Cell
+from sitelens.core.records.lists import Cell
 from sitelens.core.records.target import Target
 
 MAX_ADDRESSES_IN_TITLES = 2

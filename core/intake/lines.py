@@ -4,7 +4,7 @@ import re
 
 from sitelens.core.errors import InputError
 from sitelens.core.intake.targets import NotAnAddress, parse_target, refang
-from sitelens.core.records.sheet import Cell
+from sitelens.core.records.lists import Cell
 from sitelens.core.records.target import Target
 
 _COMMENT = re.compile(r"#|!|//\s|```|\[Adblock", re.I)

@@ -8,7 +8,7 @@ from sitelens.core.intake.columns import Column, address_columns, likeliest_colu
 from sitelens.core.intake.lines import read_entry
 from sitelens.core.intake.tables import Table, check_size, read_tables, text_table
 from sitelens.core.intake.targets import under_its_path
-from sitelens.core.records.sheet import Sheet
+from sitelens.core.records.lists import Sheet
 from sitelens.core.records.target import Target
 
 

@@ -14,9 +14,9 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook
 
 from sitelens.core.errors import InputError
+from sitelens.core.files import decode
 from sitelens.core.intake.lines import is_address, is_comment, is_rule, split_line
-from sitelens.core.records.sheet import Cell
-from sitelens.core.text_files import decode
+from sitelens.core.records.lists import Cell
 
 MAX_BYTES = 100_000_000
 MAX_ROWS = 250_000

@@ -9,7 +9,7 @@ from typing import Any
 
 from sitelens.core.records.fetch import CrawlSummary, Fetched
 from sitelens.core.records.page import Page
-from sitelens.core.records.rejection import Rejection
+from sitelens.core.records.rejection import Reason, Rejection
 from sitelens.core.records.target import Target
 from sitelens.core.records.verdict import JUDGED, Judgement, ScoredPage, Verdict
 from sitelens.core.settings import Settings
@@ -64,7 +64,7 @@ class Visited:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Conclusion:
     """The last news from a scan."""
 
     judgement: Judgement
@@ -86,7 +86,7 @@ class Funnel:
     passed: int
     """Of those, the ones that passed the filters."""
     scored: int
-    dropped: dict[str, int]
+    dropped: dict[Reason, int]
     """Sampled addresses by the reason they were dropped for, commonest first."""
 
     @classmethod

@@ -1,6 +1,10 @@
-"""A scan's pages, picked out and named as the charts and tables need them."""
+"""A scan's pages: picked out, named, and ranked among known pages."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
+
+import numpy as np
 
 from sitelens.core.records.reference import Reference
 from sitelens.core.records.scan import Scan, Visit
@@ -49,3 +53,25 @@ def charted_detectors(scan: Scan, reference: Reference) -> list[str]:
     fired = scan.decided_by if (scan.margin or 0) > 0 else None
     names = [name for name in in_order(decisions) if name in reference.detectors]
     return sorted(names, key=lambda name: (name != fired, not decisions[name].deciding))
+
+
+@dataclass(frozen=True)
+class ScoreRank:
+    detector: str
+    score: float
+    beyond_human: float | None
+    """The share of known human pages that are less LLM-like, if any were measured."""
+
+
+def score_ranks(scores: Mapping[str, float], reference: Reference) -> list[ScoreRank]:
+    return [
+        ScoreRank(name, scores[name], _beyond_human(scores[name], name, reference))
+        for name in in_order(scores)
+    ]
+
+
+def _beyond_human(score: float, detector: str, reference: Reference) -> float | None:
+    if not (known := reference.detectors.get(detector)):
+        return None
+    human = np.array(known.human.page_scores)
+    return float(np.mean(human > score if known.llm_is_lower else human < score))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from sitelens.core.errors import ModelError
-from sitelens.core.tokens import pieces, plain_typography
+from sitelens.core.profiles.tokens import pieces, plain_typography
 
 # In nats. A token in the palest shade had odds of under 1 in 3; in the darkest, 1 in 3,000.
 SHADE_STEPS = (1.0, 2.5, 5.0, 8.0)

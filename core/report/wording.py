@@ -3,28 +3,11 @@
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
+from sitelens.core.profiles.detectors import score_names
 from sitelens.core.records.reference import ErrorRate
 from sitelens.core.records.scan import Review, Scan, Visit
 from sitelens.core.records.verdict import JUDGED
 from sitelens.core.report.palette import VERDICT_LABELS
-
-DETECTORS = {
-    "style": ("Style", "How much the writing resembles that of known LLM sites."),
-    "binoculars": ("Binoculars", "How surprising the words are, allowing for the subject."),
-    "fast_detect_gpt": ("Fast-DetectGPT", "How much likelier the words are than other choices."),
-    "fast_detect_gpt_probability": ("Fast-DetectGPT, rescaled", "Fast-DetectGPT, from 0 to 1."),
-    "log_p": ("Likelihood", "How likely a language model finds each word."),
-    "log_rank": ("Rank", "How far down the model's list of guesses each word comes."),
-    "lrr": ("Likelihood ÷ rank", "The words' likelihood, divided by their rank."),
-    "entropy": ("Entropy", "How unsure the model is of what comes next."),
-}
-# By the prefix of a profile's scores.
-_PROFILES = {"": "", "falcon_": " (Falcon)", "falcon_nf4_": " (Falcon, NF4)"}
-_NAMED = {
-    prefix + detector: (name + profile, meaning)
-    for prefix, profile in _PROFILES.items()
-    for detector, (name, meaning) in DETECTORS.items()
-}
 
 SHADING_GUIDE = (
     "A small language model guessed each word from those before it: the stronger the blue, the "
@@ -33,56 +16,24 @@ SHADING_GUIDE = (
     "score. Dashes and quotation marks are made plain, as the models got them."
 )
 
-_DROPPED = {
-    "url": "Not an article, by its address",
-    "robots": "Forbidden by robots.txt",
-    "http_error": "Error from the server",
-    "bot_wall": "Behind a bot wall",
-    "connection": "No connection",
-    "timeout": "Too slow to answer",
-    "redirect": "Bad redirect",
-    "off_site": "Leads to another site",
-    "not_html": "Not a web page",
-    "needs_browser": "Needs a browser",
-    "needs_scripts": "Empty without scripts",
-    "too_deep": "Markup nested too deeply",
-    "word_count": "Too few or too many words",
-    "word_length": "Odd word lengths",
-    "symbols": "Too many symbols",
-    "ellipses": "Mostly cut-off lines",
-    "render_failed": "Failed in the browser",
-    "page_type": "Not a prose page",
-    "not_english": "Not in English",
-    "links": "Mostly links",
-    "code": "Mostly code",
-    "lists": "Mostly lists",
-    "bullets": "Mostly bullet points",
-    "teasers": "Mostly teasers",
-    "duplicate": "Repeats another page",
-    "few_stop_words": "Not running prose",
-}
 ARCHIVES = {"wayback": "the Wayback Machine", "commoncrawl": "Common Crawl"}
 
 
 def detector_name(detector: str) -> str:
-    return _NAMED[detector][0]
+    return score_names()[detector][1]
 
 
 def detector_meaning(detector: str) -> str:
-    return _NAMED[detector][1]
+    return score_names()[detector][0].meaning
 
 
 def in_order(by_detector: Mapping[str, object]) -> list[str]:
-    return [name for name in _NAMED if name in by_detector]
+    return [name for name in score_names() if name in by_detector]
 
 
-def dropped_because(reason: str) -> str:
-    return _DROPPED.get(reason) or reason.replace("_", " ").capitalize()
-
-
-def outcome(visit: Visit) -> str:
+def page_status(visit: Visit) -> str:
     if visit.rejection:
-        return dropped_because(visit.rejection.reason)
+        return visit.rejection.reason.label
     if visit.scores is None:
         return "Not scored yet"
     return "Left out by an analyst" if visit.left_out else "Scored"

@@ -9,7 +9,7 @@ from pathlib import Path
 from safetensors.numpy import load, save
 from sqlite_utils import Database
 
-from sitelens.core.profiles import Profile
+from sitelens.core.profiles.models import Profile
 from sitelens.core.records.reading import Reading, Window
 
 _SCHEMA = """

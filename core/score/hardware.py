@@ -9,6 +9,7 @@ from functools import cache
 import torch
 
 from sitelens.core.errors import InputError
+from sitelens.core.profiles.models import Variant, profiles
 
 GIB = 2**30
 # Both Falcon models with room to work in. Two cards take half each.
@@ -31,9 +32,8 @@ class Placement:
     hardware: str = "CPU"
 
     @property
-    def variant(self) -> str:
-        """NF4 scores go by their own names, so that only a classifier fitted on them applies."""
-        return f"{self.profile}_nf4" if self.precision == "nf4" else self.profile
+    def variant(self) -> Variant:
+        return profiles()[self.profile].variant(self.precision)
 
     def __str__(self) -> str:
         return f"{self.profile} in {self.precision} on {self.hardware}"

@@ -1,6 +1,7 @@
 """The observer and the performer reading batches of token ids."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
@@ -9,10 +10,9 @@ from torch.nn.functional import rms_norm
 from torch.nn.utils.rnn import pad_sequence
 
 from sitelens.core.errors import ModelError
-from sitelens.core.hub import Progress
-from sitelens.core.profiles import profile
+from sitelens.core.profiles.models import Progress, profile
 from sitelens.core.records.reading import Reading, Window
-from sitelens.core.score import network, statistics
+from sitelens.core.score import language_model, statistics
 from sitelens.core.score.hardware import Placement
 
 CPU_TOKEN_BUDGET = 4096
@@ -23,17 +23,23 @@ SKIPPED_POSITIONS = 4
 
 
 class Pair:
-    def __init__(self, observer: network.Network, performer: network.Network) -> None:
+    def __init__(
+        self, observer: language_model.LanguageModel, performer: language_model.LanguageModel
+    ) -> None:
         self.observer, self.performer = observer, performer
         self.token_budget = CPU_TOKEN_BUDGET if observer.head.is_cpu else GPU_TOKEN_BUDGET
 
     @classmethod
-    def load(cls, placement: Placement, progress: Progress) -> "Pair":
+    def load(cls, placement: Placement, folder: Path, progress: Progress) -> "Pair":
         models = profile(placement.profile)
         try:
             return cls(
-                network.load(models.observer, placement, placement.devices[0], progress),
-                network.load(models.performer, placement, placement.devices[1], progress),
+                language_model.load(
+                    models.observer, placement, placement.devices[0], folder, progress
+                ),
+                language_model.load(
+                    models.performer, placement, placement.devices[1], folder, progress
+                ),
             )
         except (OSError, torch.OutOfMemoryError, SafetensorError) as error:
             cause = str(error).partition("\n")[0]

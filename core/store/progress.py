@@ -8,7 +8,7 @@ from sqlite3 import Connection
 
 from sitelens.core.records.fetch import CrawlSummary, Fetched
 from sitelens.core.records.page import Signals
-from sitelens.core.records.scan import Outcome, Visit, Visited
+from sitelens.core.records.scan import Conclusion, Visit, Visited
 from sitelens.core.store.database import dump, reading, writing
 from sitelens.core.store.jobs import settle
 
@@ -103,7 +103,7 @@ def record(scan_id: int, visited: Visited) -> bool:
 
 
 def finish(
-    scan_id: int, outcome: Outcome, classifiers: str, models: Mapping[str, str], scorer: str
+    scan_id: int, outcome: Conclusion, classifiers: str, models: Mapping[str, str], scorer: str
 ) -> None:
     judgement = outcome.judgement
     deciles = {name: decision.deciles for name, decision in judgement.decisions.items()}

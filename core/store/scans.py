@@ -32,7 +32,7 @@ _REVIEWED = "LEFT JOIN reviews r USING (site, view)"
 _SCANS = f"SELECT {_COLUMNS}, s.target, 0 AS reused FROM scans s {_REVIEWED}"
 
 
-def results(job_id: int | None = None, *, start: int = 0, limit: int = -1) -> list[Result]:
+def list_results(job_id: int | None = None, *, start: int = 0, limit: int = -1) -> list[Result]:
     """A job's results, one for each target in order. With no job, every scan, newest first."""
     with reading() as db:
         if job_id is None:
@@ -50,7 +50,7 @@ def results(job_id: int | None = None, *, start: int = 0, limit: int = -1) -> li
         return [Result(**_brief(row)) for row in rows]
 
 
-def history(site: str) -> list[Result]:
+def site_history(site: str) -> list[Result]:
     """Every scan of a site, newest crawl first. A site that moved is found by either name."""
     with reading() as db:
         rows = db.execute(

@@ -8,21 +8,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from sitelens.core.errors import SitelensError
-from sitelens.core.worker.process import Life, set_status
+from sitelens.core.worker.process import WorkerLock, set_status
 
 if TYPE_CHECKING:
-    from sitelens.core.worker.scorer import MakeScoring
+    from sitelens.core.worker.batches import MakeScorer
 
 NICENESS = 15
 
 
-def main(make_scoring: "MakeScoring | None" = None) -> NoReturn:
+def main(make_scorer: "MakeScorer | None" = None) -> NoReturn:
     logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
     status = 1
     try:
-        life = Life()  # Before the slow imports: whoever started us is waiting for it.
+        lock = WorkerLock()  # Before the slow imports: whoever started us is waiting for it.
         _give_way()
-        asyncio.new_event_loop().run_until_complete(_serve(life, make_scoring))
+        asyncio.new_event_loop().run_until_complete(_serve(lock, make_scorer))
         status = 0
     except SitelensError as error:
         set_status(str(error), fatal=True)
@@ -41,18 +41,18 @@ def _give_way() -> None:
             Path("/proc/self/autogroup").write_text(str(NICENESS))
 
 
-async def _serve(life: Life, make_scoring: "MakeScoring | None") -> None:
+async def _serve(lock: WorkerLock, make_scorer: "MakeScorer | None") -> None:
     from sitelens.core.crawl.crawler import Crawler
-    from sitelens.core.scoring import Scoring
+    from sitelens.core.pipeline.scores import TextScorer
     from sitelens.core.store.database import connected
+    from sitelens.core.worker.batches import Batcher
+    from sitelens.core.worker.extractors import Extractors
     from sitelens.core.worker.loop import Worker
-    from sitelens.core.worker.readers import Readers
-    from sitelens.core.worker.scorer import Scorer
 
     # While one connection stays open, closing another doesn't fold the log into the database.
-    with connected(), closing(Readers()) as readers:
+    with connected(), closing(Extractors()) as extractors:
         async with Crawler() as crawler:
-            await Worker(life, crawler, readers, Scorer(make_scoring or Scoring)).run()
+            await Worker(lock, crawler, extractors, Batcher(make_scorer or TextScorer)).run()
 
 
 if __name__ == "__main__":

@@ -11,20 +11,21 @@ from functools import partial
 from itertools import count
 from typing import Any, TypeVar
 
+from sitelens.core.classify.classifier import load_classifiers
 from sitelens.core.classify.judge import reference
 from sitelens.core.crawl.crawler import Crawler
 from sitelens.core.errors import InputError, SitelensError, StorageError
-from sitelens.core.fingerprint import classifiers_fingerprint
-from sitelens.core.records.scan import Outcome, TextCheck
+from sitelens.core.pipeline.scan import Earlier, Tools, scan_site
+from sitelens.core.profiles.models import classifiers_fingerprint
+from sitelens.core.profiles.tokens import count_tokens, tokenizer
+from sitelens.core.records.scan import Conclusion, TextCheck
 from sitelens.core.records.verdict import Judgement, Verdict
-from sitelens.core.scan import Earlier, Tools, scan_site
 from sitelens.core.settings import Settings, home
-from sitelens.core.store import checks, jobs, progress
+from sitelens.core.store import jobs, progress, texts
 from sitelens.core.store.scans import get_scan
-from sitelens.core.tokens import count_tokens, tokenizer
-from sitelens.core.worker.process import Life
-from sitelens.core.worker.readers import Readers
-from sitelens.core.worker.scorer import BATCH, Rank, Scorer
+from sitelens.core.worker.batches import BATCH, Batcher, Rank
+from sitelens.core.worker.extractors import Extractors
+from sitelens.core.worker.process import WorkerLock
 
 T = TypeVar("T")
 TICK_SECONDS = 0.1
@@ -37,18 +38,25 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _Flight:
+class _RunningScan:
     job_id: int
     task: "asyncio.Task[None]"
 
 
 class Worker:
-    def __init__(self, life: Life, crawler: Crawler, readers: Readers, scorer: Scorer) -> None:
-        self._life, self._crawler, self._readers, self._scorer = life, crawler, readers, scorer
-        self._classifiers = classifiers_fingerprint()
+    def __init__(
+        self, lock: WorkerLock, crawler: Crawler, extractors: Extractors, batcher: Batcher
+    ) -> None:
+        self._lock, self._crawler, self._extractors, self._batcher = (
+            lock,
+            crawler,
+            extractors,
+            batcher,
+        )
+        self._classifiers = classifiers_fingerprint(home())
         # One thread keeps writes in order, and keeps a wait for the store from stalling requests.
         self._store_thread = ThreadPoolExecutor(1)
-        self._scans: dict[int, _Flight] = {}
+        self._scans: dict[int, _RunningScan] = {}
         self._checks: dict[int, asyncio.Task[None]] = {}
         self._places = count()
         self._tokenizer_lock = asyncio.Lock()
@@ -59,34 +67,34 @@ class Worker:
         # One site's huge sitemap holds a thread for seconds, and the others mustn't wait for it.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(SITES_IN_FLIGHT))
         await self._store(progress.recover)
-        await self._store(checks.drop_answered)
-        scoring = asyncio.create_task(self._scorer.run())
+        await self._store(texts.drop_answered)
+        scoring = asyncio.create_task(self._batcher.run())
         busy_at = time.monotonic()
         try:
-            while self._life.holds_its_lock():
+            while self._lock.is_held():
                 active = await self._store(progress.active_jobs)
-                texts = await self._store(checks.waiting, 2 * BATCH)
-                await self._land(active)
-                if active or texts:
-                    if (classifiers := classifiers_fingerprint()) != self._classifiers:
-                        await self._land({})  # Replayed, so that no site mixes old and new.
+                pasted = await self._store(texts.waiting, 2 * BATCH)
+                await self._clear_ended(active)
+                if active or pasted:
+                    if (classifiers := classifiers_fingerprint(home())) != self._classifiers:
+                        await self._clear_ended({})  # Replayed, so that no site mixes old and new.
                         self._classifiers = classifiers
-                    await self._take_off(active, texts)
+                    await self._start_waiting(active, pasted)
                     busy_at = time.monotonic()
-                elif time.monotonic() - busy_at > self._idle_seconds and self._life.retire(_idle):
+                elif time.monotonic() - busy_at > self._idle_seconds and self._lock.retire(_idle):
                     return
                 await asyncio.wait([scoring], timeout=TICK_SECONDS)
                 if scoring.done():
                     scoring.result()
         finally:
-            for task in (scoring, *(flight.task for flight in self._scans.values())):
+            for task in (scoring, *(running.task for running in self._scans.values())):
                 task.cancel()
 
-    async def _land(self, active: dict[int, int]) -> None:
+    async def _clear_ended(self, active: dict[int, int]) -> None:
         """Clear away what has ended, and stop the scans of jobs that are no longer to run."""
-        for scan_id, flight in list(self._scans.items()):
-            if flight.task.done() or flight.job_id not in active:
-                flight.task.cancel()
+        for scan_id, running in list(self._scans.items()):
+            if running.task.done() or running.job_id not in active:
+                running.task.cancel()
                 with suppress(asyncio.CancelledError):
                     await self._scans.pop(scan_id).task
                 await self._store(progress.release, scan_id)
@@ -94,21 +102,21 @@ class Worker:
             if task.done():
                 self._checks.pop(check_id).result()
 
-    async def _take_off(
-        self, active: dict[int, int], texts: list[tuple[int, str, Settings]]
+    async def _start_waiting(
+        self, active: dict[int, int], pasted: list[tuple[int, str, Settings]]
     ) -> None:
-        for check_id, text, settings in texts:
+        for check_id, text, settings in pasted:
             if check_id not in self._checks:
                 self._checks[check_id] = asyncio.create_task(self._check(check_id, text, settings))
         for job_id, size in active.items():
             small = size <= SMALL_JOB
             alike = sum((active[f.job_id] <= SMALL_JOB) == small for f in self._scans.values())
             room = (SMALL_JOB if small else SITES_IN_FLIGHT) - alike + (size == 1)
-            if room > 0 and (small or self._scorer.backlog < MAX_BACKLOG):
+            if room > 0 and (small or self._batcher.backlog < MAX_BACKLOG):
                 for scan_id, rescore in await self._store(progress.claim, job_id, room):
                     rank = (min(size, SMALL_JOB + 1), next(self._places))
                     scan = self._guard(job_id, scan_id, rescore, rank)
-                    self._scans[scan_id] = _Flight(job_id, asyncio.create_task(scan))
+                    self._scans[scan_id] = _RunningScan(job_id, asyncio.create_task(scan))
 
     async def _guard(self, job_id: int, scan_id: int, rescore: bool, rank: Rank) -> None:
         """Trouble of ours stops the job, to be resumed. A site that trips us up fails alone."""
@@ -126,7 +134,7 @@ class Worker:
                 f"Sitelens itself failed on this site ({type(error).__name__}); retry it, and if"
                 f" that fails too, report it with {home() / 'worker.log'}."
             )
-            failure = Outcome(Judgement(Verdict.UNREACHABLE, reason), None, None, reusable=False)
+            failure = Conclusion(Judgement(Verdict.UNREACHABLE, reason), None, None, reusable=False)
             await self._store(progress.finish, scan_id, failure, self._classifiers, {}, "")
 
     async def _scan(self, scan_id: int, rescore: bool, rank: Rank) -> None:
@@ -138,21 +146,22 @@ class Worker:
         # The children count tokens, and a failure to download must not look like a bad page.
         async with self._tokenizer_lock:  # Or every site in flight would load its own.
             await asyncio.to_thread(tokenizer)
-        self._scorer.warm(settings)
+        self._batcher.warm(settings)
         tools = Tools(
             self._crawler,
-            partial(self._readers.read, strict=settings.strict),
-            partial(self._scorer.score, settings=settings, rank=rank),
+            partial(self._extractors.extract, strict=settings.strict),
+            partial(self._batcher.score, settings=settings, rank=rank),
+            load_classifiers(home()),
         )
         stored = partial(self._store, progress.fetched, scan_id)
         earlier = Earlier(scan.pages, stored, scan.crawl, complete=rescore)
         async with aclosing(scan_site(scan.target, settings, tools, earlier)) as events:
             async for event in events:
-                if isinstance(event, Outcome):
+                if isinstance(event, Conclusion):
                     how = (
                         self._classifiers,
-                        reference().models,
-                        self._scorer.description(settings),
+                        reference(tools.classifiers).models,
+                        self._batcher.description(settings),
                     )
                     await self._store(progress.finish, scan_id, event, *how)
                 elif not await self._store(progress.record, scan_id, event):
@@ -160,13 +169,13 @@ class Worker:
 
     async def _check(self, check_id: int, text: str, settings: Settings) -> None:
         try:
-            scores = await self._scorer.score(text, settings=settings, rank=(0, check_id))
+            scores = await self._batcher.score(text, settings=settings, rank=(0, check_id))
             tokens = await asyncio.to_thread(count_tokens, text)
         except SitelensError as error:
-            await self._store(checks.fail, check_id, str(error))
+            await self._store(texts.fail, check_id, str(error))
             self._leave_soon()
         else:
-            await self._store(checks.answer, check_id, TextCheck(text, tokens, scores))
+            await self._store(texts.answer, check_id, TextCheck(text, tokens, scores))
 
     def _leave_soon(self) -> None:
         """The cause may be in our environment, so let the next try start with the user's own."""
@@ -178,4 +187,4 @@ class Worker:
 
 
 def _idle() -> bool:
-    return not progress.active_jobs() and not checks.waiting(1)
+    return not progress.active_jobs() and not texts.waiting(1)

@@ -36,17 +36,17 @@ INHERITED = (
 )
 
 
-class Life:
+class WorkerLock:
     """The running worker's claim to be the only one."""
 
     def __init__(self) -> None:
-        self._lock = _life_lock()
+        self._lock = _worker_lock()
         with storage_errors(home()):
             (home() / "worker.pid").write_text(str(os.getpid()))
             self._lock.acquire(timeout=START_SECONDS)
         self._file = Path(self._lock.lock_file).stat()
 
-    def holds_its_lock(self) -> bool:
+    def is_held(self) -> bool:
         """False once someone has deleted the data folder, where another worker may then start."""
         try:
             return os.path.samestat(self._file, Path(self._lock.lock_file).stat())
@@ -79,7 +79,7 @@ def stop_worker() -> bool:
             return False
         with suppress(ProcessLookupError):
             os.kill(int((home() / "worker.pid").read_text()), signal.SIGTERM)
-        with _life_lock().acquire(timeout=START_SECONDS):
+        with _worker_lock().acquire(timeout=START_SECONDS):
             set_status("The worker was stopped; run `sitelens resume` to carry on.", fatal=True)
     return True
 
@@ -103,7 +103,7 @@ def _spawn() -> None:
     while not _locked():
         if child.poll() is not None or time.monotonic() > deadline:
             child.kill()
-            raise WorkerError(last_words())
+            raise WorkerError(why_it_stopped())
         time.sleep(0.02)
 
 
@@ -133,7 +133,7 @@ def worker_status() -> str:
     return _status()[1:].strip() if alive() else ""
 
 
-def last_words() -> str:
+def why_it_stopped() -> str:
     """Why the worker is gone, as far as anyone knows."""
     if (status := _status()).startswith("!"):
         return status[1:].strip()
@@ -152,13 +152,13 @@ def _status() -> str:
 
 def _locked() -> bool:
     try:
-        with _life_lock().acquire(blocking=False):
+        with _worker_lock().acquire(blocking=False):
             return False
     except Timeout:
         return True
 
 
-def _life_lock() -> BaseFileLock:
+def _worker_lock() -> BaseFileLock:
     return FileLock(home() / "worker.lock", thread_local=False)
 
 

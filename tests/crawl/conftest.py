@@ -1,7 +1,7 @@
 import pytest
 from crawling import Server
 
-from sitelens.core.crawl import client
+from sitelens.core.crawl.http import client
 
 
 @pytest.fixture

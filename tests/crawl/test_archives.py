@@ -6,7 +6,8 @@ import brotli
 import pytest
 from crawling import Answer, blog, crawl, linking, posts, redirect
 
-from sitelens.core.crawl import commoncrawl, guard, wayback
+from sitelens.core.crawl.archives import commoncrawl, wayback
+from sitelens.core.crawl.http import guard
 
 SITE = "http://blog.example.org"
 CDX = "/cdx/search/cdx"

@@ -15,8 +15,8 @@ from crawling import (
     with_crawler,
 )
 
-from sitelens.core.crawl.failure import FetchError
-from sitelens.core.crawl.guard import Guard, is_public
+from sitelens.core.crawl.http.guard import Guard, is_public
+from sitelens.core.crawl.http.reply import FetchError
 from sitelens.core.filter.urls import url_rejection
 
 INSIDE = "127.0.0.2"  # The test settings allow only 127.0.0.1.

@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 from crawling import Answer, blog, crawl, posts, read_site, redirect, with_crawler
 
-from sitelens.core.crawl.pacing import retry_after
+from sitelens.core.crawl.http.pacing import retry_after
 
 DENY_ALL = "User-agent: *\nDisallow: /\n"
 

@@ -9,9 +9,9 @@ from crawling import index, urlset
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sitelens.core.crawl import commoncrawl, wayback
-from sitelens.core.crawl.failure import FetchError
-from sitelens.core.crawl.outline import Outline
+from sitelens.core.crawl.archives import commoncrawl, wayback
+from sitelens.core.crawl.http.reply import FetchError
+from sitelens.core.crawl.links import PageLinks
 from sitelens.core.crawl.sitemaps import MAX_ENTRIES, parse_sitemap
 from sitelens.core.crawl.urls import normalise, page_key
 from sitelens.core.records.target import site_key
@@ -96,7 +96,7 @@ def test_a_sitemap_gives_back_the_links_put_in(listed, packed):
 @given(markup)
 def test_any_markup_can_be_read(text):
     data = f"<urlset>{text}".encode()
-    assert all(parse_sitemap(data).pages + Outline(data).links)
+    assert all(parse_sitemap(data).pages + PageLinks(data).links)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""Labelled corpora to fitted classifiers, and the measurement of their errors."""

@@ -1,0 +1,89 @@
+"""`sitelens targets` and `export`: a list on its way in, and on its way out."""
+
+import io
+from pathlib import Path
+
+import click
+
+from sitelens.core.cli.common import emit, json_option
+from sitelens.core.errors import InputError
+from sitelens.core.service.exports import FORMATS
+
+column_option = click.option(
+    "--column", help="The name or number of the column that holds the sites."
+)
+exact_pages_option = click.option(
+    "--exact-pages", is_flag=True, help="Score the listed pages, in place of a sample of each site."
+)
+path_only_option = click.option(
+    "--path-only", is_flag=True, help="Judge only the pages under each address's path."
+)
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@column_option
+@exact_pages_option
+@path_only_option
+@json_option
+def targets(
+    file: Path, column: str | None, exact_pages: bool, path_only: bool, as_json: bool
+) -> None:
+    """Show what a list would scan, and why each other row is skipped.
+
+    Example: sitelens targets backlinks.csv --column "Source url"
+    """
+    from sitelens.core.service.lists import read_file
+
+    found = read_file(file, column=column, exact_pages=exact_pages, path_only=path_only)
+    for target in found.targets:
+        record = {"host": target.host, "url": target.url, "row": target.row, "site": target.site}
+        pages = {"pages": target.pages} if exact_pages else {}
+        emit(record | pages, "\n  ".join([target.site, *target.pages]), as_json=as_json)
+    for row in found.skipped:
+        click.echo(f"Skipped row {row.row}, {row.text[:80]!r}: {row.reason}.", err=True)
+    counts = f"Sites: {len(found.targets):,}. Skipped rows: {len(found.skipped):,}."
+    click.echo(f"Read {found.column!r}. {counts}", err=True)
+
+
+_BY_SUFFIX = {".xlsx": "xlsx", ".jsonl": "pages-jsonl", ".txt": "list"}
+
+
+@click.command()
+@click.argument("job", type=click.IntRange(1, 2**62), required=False)
+@click.option(
+    "--format",
+    type=click.Choice(list(FORMATS)),
+    help="Default: csv, or xlsx, pages-jsonl or list for an output in .xlsx, .jsonl or .txt.",
+)
+@click.option("-o", "--output", type=click.Path(path_type=Path), help="Default: standard output.")
+@click.option("--overwrite", is_flag=True, help="Replace the output file if it exists.")
+def export(job: int | None, format: str | None, output: Path | None, overwrite: bool) -> None:
+    """Write a job's verdicts, page scores or blocklist. JOB defaults to the latest.
+
+    Example: sitelens export 3 --format ublacklist -o rules.txt
+    """
+    from sitelens.core.service import exports
+    from sitelens.core.service.jobs import get_job, list_jobs
+
+    found = [get_job(job)] if job else list_jobs(1)
+    if not found:
+        raise InputError("There is no job to export; run `sitelens scan` first.")
+    format = format or _BY_SUFFIX.get(output.suffix.lower() if output else "", "csv")
+    if output and output.is_file() and not overwrite:
+        raise InputError(f"{output} exists; choose another name, or add --overwrite.")
+    if format == "xlsx" and not output:
+        raise InputError("An Excel workbook needs a file; add -o verdicts.xlsx.")
+    content = io.BytesIO()
+    exports.export(found[0].id, format, content)
+    if output:
+        try:
+            output.write_bytes(content.getbuffer())
+        except OSError as error:
+            raise InputError(f"Can't write {output}: {error.strerror}.") from error
+    else:
+        click.echo(content.getvalue(), nl=False)
+    click.echo(
+        f"Exported job {found[0].id}: {found[0].done:,} of {found[0].total:,} sites are done.",
+        err=True,
+    )

@@ -1,0 +1,1 @@
+"""Sites as the Wayback Machine and Common Crawl kept them."""

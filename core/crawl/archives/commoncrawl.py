@@ -1,0 +1,132 @@
+"""Common Crawl: its monthly indexes, and the WARC records that they point to."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import replace
+from urllib.parse import urlencode
+
+import httpx
+
+from sitelens.core.crawl.archives.captures import (
+    ENOUGH_CAPTURES,
+    MAX_CAPTURES,
+    Capture,
+    archive_failure,
+    capture,
+    last_day,
+)
+from sitelens.core.crawl.http.client import MAX_PAGE_BYTES, Client
+from sitelens.core.crawl.http.reply import FetchError, Reply, gunzip
+from sitelens.core.crawl.urls import normalise
+from sitelens.core.records.rejection import Reason
+from sitelens.core.records.target import site_key
+
+NAME = "Common Crawl"
+DELAY = 1.0
+BACK_OFF = 10.0
+# Counted back from the newest crawl. The steps grow, to reach a site that closed years ago.
+CRAWLS_TRIED = (0, 1, 2, 4, 8, 16, 32, 64)
+MAX_RECORD_BYTES = MAX_PAGE_BYTES + 2**17
+FILENAME = re.compile(r"[\w=-][\w.=-]{0,200}(/[\w=-][\w.=-]{0,200}){0,20}", re.ASCII)
+CONTENT_TYPE = re.compile(rb"^content-type:[ \t]*([ -~]*)", re.IGNORECASE | re.MULTILINE)
+UNREADABLE = (ValueError, TypeError, KeyError, OverflowError, RecursionError)
+
+
+def parse_crawls(data: bytes, last: str) -> list[str]:
+    """The index address of each crawl that had begun by the ISO date `last`, newest first."""
+    try:
+        begun = [crawl["cdx-api"] for crawl in json.loads(data) if crawl["from"][:10] <= last]
+    except UNREADABLE as error:
+        raise FetchError(
+            Reason.ARCHIVE, f"{NAME} sent a list of crawls that can't be read"
+        ) from error
+    return [url for index in begun if isinstance(index, str) and (url := normalise(index))]
+
+
+def parse_index(data: bytes) -> list[Capture]:
+    """One JSON object a line. A line that is cut short or odd is passed over."""
+    found = []
+    for line in data.split(b"\n", MAX_CAPTURES)[:MAX_CAPTURES]:
+        with suppress(*UNREADABLE):
+            row = json.loads(line)
+            name, offset, length = row["filename"], int(row["offset"]), int(row["length"])
+            sane = FILENAME.fullmatch(name) and offset >= 0 and 0 < length <= MAX_RECORD_BYTES
+            if sane and (page := capture(row["url"], row["timestamp"])):
+                found.append(replace(page, record=(name, offset, length)))
+    return found
+
+
+def parse_record(url: str, data: bytes) -> Reply:
+    """WARC headers, HTTP headers, then a body that the crawler has already unpacked."""
+    record = gunzip(data, MAX_RECORD_BYTES)
+    parts = record.split(b"\r\n\r\n", 2)
+    if len(parts) < 3 or not record.startswith(b"WARC/"):
+        raise FetchError(Reason.ARCHIVE, f"{NAME} sent a record that can't be read")
+    warc, http, body = parts
+    kind = CONTENT_TYPE.search(http)
+    return Reply(
+        url,
+        200,
+        httpx.Headers({"content-type": kind[1].decode() if kind else "text/html"}),
+        body.removesuffix(b"\r\n\r\n"),
+        truncated=b"\nwarc-truncated:" in warc.lower() or len(body) > MAX_PAGE_BYTES,
+    )
+
+
+class CommonCrawl:
+    name = NAME
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._index = client.settings.commoncrawl_index_url.rstrip("/")
+        self._data = client.settings.commoncrawl_data_url.rstrip("/")
+        self._last_day = last_day(client.settings)
+        self._crawls: list[str] = []
+
+    async def captures(self, url: str, scope: str) -> list[Capture]:
+        return await self._search(site_key(url, scope) + ("*" if scope else "/*"), ENOUGH_CAPTURES)
+
+    async def captures_of(self, url: str) -> list[Capture]:
+        return await self._search(url, 1)
+
+    async def page(self, found: Capture) -> Reply:
+        name, offset, length = found.record
+        reply = await self._get(f"{self._data}/{name}", length, offset)
+        if reply.status != 206:  # 200 would be the start of a gigabyte of other sites' pages.
+            raise archive_failure(NAME, reply)
+        return parse_record(found.url, reply.body)
+
+    async def _search(self, pattern: str, enough: int) -> list[Capture]:
+        terms = {"url": pattern, "output": "json", "limit": MAX_CAPTURES}
+        query = urlencode({**terms, "filter": ["=status:200", "=mime:text/html"]}, doseq=True)
+        found: list[Capture] = []
+        failure = None
+        for index in await self._indexes():
+            reply = await self._get(f"{index}?{query}")
+            if reply.ok:
+                last = f"{self._last_day:%Y%m%d}"
+                found += [page for page in parse_index(reply.body) if page.timestamp[:8] <= last]
+            elif reply.status != 404:  # That only means no captures.
+                failure = archive_failure(NAME, reply)
+            # Pressing on after "slow down" earns a day's ban.
+            if len(found) >= enough or reply.status in (429, 503):
+                break
+        if failure and not found:
+            raise failure
+        return found
+
+    async def _indexes(self) -> list[str]:
+        if not self._crawls:
+            reply = await self._get(f"{self._index}/collinfo.json")
+            if not reply.ok:
+                raise archive_failure(NAME, reply)
+            self._crawls = parse_crawls(reply.body, self._last_day.isoformat())
+        return [self._crawls[step] for step in CRAWLS_TRIED if step < len(self._crawls)]
+
+    async def _get(
+        self, url: str, length: int = MAX_PAGE_BYTES, offset: int | None = None
+    ) -> Reply:
+        self._client.slow_down(url, DELAY)
+        part = {} if offset is None else {"Range": f"bytes={offset}-{offset + length - 1}"}
+        return await self._client.get(url, limit=length, headers=part, back_off=BACK_OFF)

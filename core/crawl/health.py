@@ -1,0 +1,126 @@
+"""When failed requests end a site, and what to tell the analyst."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from sitelens.core.crawl.http.client import MAX_PAGE_BYTES
+from sitelens.core.crawl.http.reply import FetchError, Reply
+from sitelens.core.crawl.walls import bot_wall
+from sitelens.core.records.fetch import SiteUnavailable
+from sitelens.core.records.rejection import Reason
+from sitelens.core.records.verdict import Verdict
+
+ARCHIVE = "judge an archived copy with --source wayback"
+LATER = f"Try again later, or {ARCHIVE}."
+ADVICE = {
+    Reason.PRIVATE_ADDRESS: (
+        Verdict.BLOCKED,
+        "If the site is your own, allow its address with --allow-private CIDR.",
+    ),
+    Reason.LED_INSIDE: (Verdict.BLOCKED, "If that address is your own, scan it directly."),
+    Reason.ROBOTS: (Verdict.BLOCKED, f"Ask the owner to allow Sitelens, or {ARCHIVE}."),
+    Reason.ROBOTS_UNAVAILABLE: (Verdict.BLOCKED, LATER),
+    Reason.BOT_WALL: (Verdict.BLOCKED, f"Sitelens doesn't evade walls, but you can {ARCHIVE}."),
+    Reason.REFUSED: (Verdict.BLOCKED, f"The site turns crawlers away, but you can {ARCHIVE}."),
+    Reason.RATE_LIMITED: (Verdict.BLOCKED, "Try again later, with a longer --delay."),
+    Reason.PARKED: (
+        Verdict.UNREACHABLE,
+        "To judge it as it was, use --source wayback with --before.",
+    ),
+    Reason.NO_SUCH_HOST: (
+        Verdict.UNREACHABLE,
+        f"Check the spelling and your connection, or if it has closed, {ARCHIVE}.",
+    ),
+    Reason.TLS: (Verdict.UNREACHABLE, f"Give its http:// address if it has one, or {ARCHIVE}."),
+    Reason.OFF_SITE: (Verdict.UNREACHABLE, "Scan that site instead."),
+    Reason.NEEDS_BROWSER: (Verdict.NOT_ENOUGH_PROSE, "Then scan the site again."),
+    Reason.NOT_HTML: (
+        Verdict.NOT_ENOUGH_PROSE,
+        "Only HTML pages can be judged; check the address.",
+    ),
+}
+CONNECTION_ERRORS = (Reason.CONNECTION, Reason.TIMEOUT, Reason.TLS, Reason.NO_SUCH_HOST)
+# How many of a kind, with no page read between them, end a site.
+PATIENCE = {
+    Reason.CONNECTION: 3,
+    Reason.BOT_WALL: 3,
+    Reason.RATE_LIMITED: 1,
+    Reason.REFUSED: 15,
+    Reason.SERVER_ERROR: 10,
+}
+DEAD_LINKS = 10
+# On a small site whose front page works, so few of these are stray links and no fault of the site.
+STRAY_LINKS = 2
+STRAY = {Reason.HTTP_ERROR, Reason.ROBOTS, Reason.OFF_SITE, Reason.REFUSED}
+
+
+def unavailable(error: FetchError) -> SiteUnavailable:
+    verdict, advice = ADVICE.get(error.reason, (Verdict.UNREACHABLE, LATER))
+    return SiteUnavailable(verdict, f"The site couldn't be read: {error.detail}. {advice}")
+
+
+def require_answer(reply: Reply) -> None:
+    """Raise FetchError unless the reply is a success, and not a wall's."""
+    status = f"the server answered with status {reply.status}"
+    if maker := bot_wall(reply):
+        raise FetchError(Reason.BOT_WALL, f"a bot wall ({maker}) answered")
+    if reply.status == 429:
+        raise FetchError(Reason.RATE_LIMITED, f"{status} (too many requests), even after pauses")
+    if reply.status in (401, 402, 403, 451):
+        raise FetchError(Reason.REFUSED, status)
+    if not reply.ok:
+        raise FetchError(Reason.SERVER_ERROR if reply.status >= 500 else Reason.HTTP_ERROR, status)
+
+
+def require_page(reply: Reply) -> Reply:
+    require_answer(reply)
+    if not reply.is_html:
+        raise FetchError(
+            Reason.NOT_HTML, f"the reply is {reply.content_type or 'of no type'}, not HTML"
+        )
+    if reply.truncated:
+        raise FetchError(Reason.TOO_LARGE, f"the page is over {MAX_PAGE_BYTES >> 20} MiB")
+    return reply
+
+
+class Health:
+    """Follows how a site's pages fare, and gives the site up when it is plainly no use."""
+
+    def __init__(self, explain: Callable[[FetchError], SiteUnavailable]) -> None:
+        self._explain = explain
+        self._has_page = False
+        self.has_front = False
+        self._streaks: Counter[str] = Counter()
+        self._obstacles: Counter[str] = Counter()
+        self._examples: dict[str, FetchError] = {}
+
+    @property
+    def only_dead_links(self) -> bool:
+        return not self._has_page and self._obstacles[Reason.HTTP_ERROR] >= DEAD_LINKS
+
+    def answered(self) -> None:
+        self._streaks.clear()
+
+    def gave_page(self) -> None:
+        self._has_page = True
+        self.answered()
+
+    def note(self, error: FetchError) -> None:
+        """Keep what may explain a site that gives no page at all."""
+        self._obstacles[error.reason] += 1
+        self._examples[error.reason] = error
+
+    def failed(self, error: FetchError) -> None:
+        self.note(error)
+        kind = Reason.CONNECTION if error.reason in CONNECTION_ERRORS else error.reason
+        if kind != Reason.CONNECTION:
+            del self._streaks[Reason.CONNECTION]
+        self._streaks[kind] += 1
+        if self._streaks[kind] == PATIENCE.get(kind):
+            raise self._explain(error)
+
+    def finish(self) -> None:
+        """With no candidate left: if not one page could be read, say why."""
+        stray = self._obstacles.keys() <= STRAY and self._obstacles.total() <= STRAY_LINKS
+        if not self._has_page and self._obstacles and not (self.has_front and stray):
+            raise self._explain(self._examples[self._obstacles.most_common(1)[0][0]])

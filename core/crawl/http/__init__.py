@@ -1,0 +1,1 @@
+"""The one guarded, paced way to the network."""

@@ -1,0 +1,1 @@
+"""Which models and detectors exist, the models' download, and their tokenizers."""

@@ -1,0 +1,17 @@
+"""An analyst's list, read into targets before a job is made of it."""
+
+from sitelens.core.intake.columns import AmbiguousColumn
+from sitelens.core.intake.lists import TargetList, read_file, read_list, read_pasted
+from sitelens.core.intake.tables import MAX_BYTES, MAX_ROWS
+from sitelens.core.intake.targets import parse_target
+
+__all__ = [
+    "MAX_BYTES",
+    "MAX_ROWS",
+    "AmbiguousColumn",
+    "TargetList",
+    "parse_target",
+    "read_file",
+    "read_list",
+    "read_pasted",
+]

@@ -1,0 +1,116 @@
+"""The corpus commands, resuming from a cache of made-up readings so that no model has to run."""
+
+import gzip
+import json
+import random
+from pydoc_data.topics import topics
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from sitelens.core.calibrate.fitting import WINDOW
+from sitelens.core.classify.classifier import load_classifiers
+from sitelens.core.cli import main
+from sitelens.core.profiles.models import profile
+from sitelens.core.profiles.tokens import opening
+from sitelens.core.records.reading import Reading
+from sitelens.core.score.cache import ReadingCache
+from sitelens.core.service.detection import get_reference
+from sitelens.core.settings import home
+
+WORDS = [
+    word for text in topics.values() for word in text.split() if word.isalpha() and word.islower()
+]
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("SITELENS_HOME", str(tmp_path))
+    monkeypatch.setenv("SITELENS_PRECISION", "float32")
+    return tmp_path
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def write_corpus(path, sites_per_label):
+    words, pages = random.Random(0), []
+    for label in ("llm", "human"):
+        for number in range(sites_per_label * 15):
+            text = " ".join(f"The {' '.join(words.choices(WORDS, k=14))}." for _ in range(18))
+            page = {"site": f"{label}-{number // 15}", "label": label, "html": f"<p>{text}</p>"}
+            pages.append((page, text))
+    path.write_bytes(
+        gzip.compress("\r\n".join(json.dumps(page) for page, _ in pages).encode("utf-8-sig"))
+    )
+    return [(page["label"] == "llm", text) for page, text in pages]
+
+
+def cache_readings(folder, pages, window):
+    noise, readings = np.random.default_rng(0), []
+    for is_llm, text in pages:
+        statistics = noise.normal([-3 + 0.3 * is_llm, 1.5, 3, 3, 4], 0.5, (255, 5))
+        hidden = noise.normal(2 * is_llm, 1, (len(window.limits), len(window.layers), 4))
+        reading = Reading(statistics.astype(np.float32), hidden.astype(np.float16))
+        readings.append((opening(text, window.limits[-1]), reading))
+    ReadingCache(folder / "readings.db", profile("small"), window).put(readings, "float32")
+
+
+def test_a_users_corpus_gives_them_a_classifier_that_evaluate_then_uses(folder):
+    corpus = folder / "own.jsonl.gz"
+    pages = write_corpus(corpus, 5)
+    cache_readings(folder, pages, WINDOW)
+    fitted = json.loads(run("calibrate", corpus, "--json").stdout)
+    assert fitted["file"] == str(folder / "models/small.json")
+    assert (fitted["false_flags"]["sites"], fitted["misses"]["sites"]) == (5, 5)
+    assert "own.jsonl.gz" in get_reference().accuracy
+
+    cache_readings(folder, pages, load_classifiers(home())["small"].rule.window)
+    results = [json.loads(line) for line in run("evaluate", corpus, "--json").stdout.splitlines()]
+    assert len(results) == 10
+    assert all((row["verdict"] == "llm_dominant") == (row["label"] == "llm") for row in results)
+
+
+def test_undated_human_pages_are_not_trusted_before_chatgpt(folder):
+    write_corpus(folder / "own.jsonl.gz", 5)
+    result = run("calibrate", folder / "own.jsonl.gz", "--before-chatgpt")
+    assert (result.exit_code, "at least five owners" in result.stderr) == (2, True)
+
+
+def test_the_experiments_cover_every_detector_quantile_and_page_count(folder):
+    noise = random.Random(0)
+    rows = [
+        f"{label}{site},{label},200,{noise.gauss(mean, 0.03)},{noise.random()}"
+        for label, mean in (("llm", 0.8), ("human", 1.0))
+        for site in range(5)
+        for _ in range(15)
+    ]
+    scores = folder / "pages.csv"
+    scores.write_text("\n".join(["site,label,words,binoculars,fast_detect_gpt_probability", *rows]))
+    results = [
+        json.loads(line)
+        for line in run("experiments", "--falcon-scores", scores, "--json").stdout.splitlines()
+    ]
+    assert len(results) == 2 * 5 * 20
+    assert sum(row["misses"] for row in results if row["detector"] == "falcon_binoculars") == 0
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "holds no pages"),
+        ("site,label\n", "Line 1 of"),
+        ('{"site": "a", "label": "robot", "html": ""}', "`llm` or `human`"),
+        ('\n{"site": "a", "label": "llm"}', "Line 2 of"),
+        (
+            '{"site":"a","label":"llm","html":""}\n{"site":"a","label":"human","html":""}',
+            "unlike",
+        ),
+    ],
+)
+def test_a_bad_corpus_names_its_cause(folder, content, cause):
+    (folder / "bad.jsonl").write_text(content)
+    result = run("evaluate", folder / "bad.jsonl")
+    assert (result.exit_code, cause in result.stderr) == (2, True)

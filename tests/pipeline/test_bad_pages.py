@@ -1,0 +1,82 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markup import PARAGRAPHS, PROSE, URL, blog, paragraphs, plain, reason
+
+from sitelens.core.cli import main
+from sitelens.core.pipeline.page import extract_page
+
+ACCENTED = "“We’ll go to the café,” she said — it’s only £3 for a crème brûlée."
+
+
+@pytest.mark.parametrize(
+    ("encoding", "header", "meta"),
+    [
+        ("utf-8", "", ""),
+        ("utf-8-sig", "; charset=iso-8859-1", ""),
+        ("utf-16", "", ""),
+        ("cp1252", "; charset=iso-8859-1", ""),
+        ("cp1252", "", '<meta charset="windows-1252">'),
+        ("cp1252", "", ""),
+        ("gb18030", "; charset=gb18030", '<meta charset="utf-8">'),
+        ("utf-8", "; charset=nonsense", ""),
+    ],
+)
+def test_encodings(encoding, header, meta):
+    body = plain(paragraphs([*PARAGRAPHS, ACCENTED]), meta).encode(encoding)
+    assert extract_page(URL, body, f"text/html{header}").prose == f"{PROSE}\n{ACCENTED}"
+
+
+BAD = {
+    "nothing": (b"", "empty"),
+    "only a comment": (b" <!-- soon --> ", "empty"),
+    "only tags": (b"<html><body><div></div>", "empty"),
+    "too many bytes": (b"x" * 10_000_001, "too_large"),
+    "too many elements": (b"<br>" * 100_001, "too_large"),
+    "deep boxes": (b"<div>" * 50_000, "too_deep"),
+    "deep spans": (b"<span>" * 600, "too_deep"),
+}
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_a_bad_page_has_a_reason(name):
+    body, expected = BAD[name]
+    assert reason(extract_page(URL, body, "text/html")) == expected
+
+
+PIECES = """<p> </p> <div> </div> <a\thref="http://[x"> </a> <h1> <h2> </h2> <table> <td> <th> <li>
+    <br> <b> <sup> <pre> <aside> <noscript> <!-- -->
+    <div\tclass="post\x01"> <time> <body> &#0; &#xFFFF;
+    \x00 \u200b é 2024-13-45 Hello. <link\trel=canonical\thref="//["> <div\tid=comments>"""
+soup = st.lists(st.sampled_from([*PIECES.replace("\n", " ").split(" "), PROSE]), max_size=40)
+
+
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@given(soup.map(lambda pieces: "".join(pieces).encode()) | st.binary(max_size=200))
+def test_any_soup_is_read_without_an_error(body):
+    page = extract_page(URL, body, "text/html", thorough=True)
+    assert reason(page) != "unreadable"
+    assert 0 <= page.quality <= 1
+    assert 0 <= page.confidence <= 1
+    assert set(page.prose.splitlines()) <= set(page.text.splitlines())
+
+
+def test_the_command_reads_html_and_json_lines(tmp_path):
+    (tmp_path / "a.html").write_text(blog(paragraphs()), encoding="utf-16")
+    rows = [{"url": "https://example.test/tag/x/", "html": paragraphs()}, {"html": ""}]
+    (tmp_path / "b.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    done = CliRunner().invoke(main, ["extract", *map(str, sorted(tmp_path.iterdir())), "--json"])
+    article, tag, empty = map(json.loads, done.stdout.splitlines())
+    assert {"page_type", "confidence", "quality", "used_fallback", "date"} < article.keys()
+    assert (article["url"], article["prose"], article["rejected"]) == (None, PROSE, None)
+    assert (tag["text"], tag["rejected"], empty["rejected"]) == (PROSE, "url", "empty")
+
+
+@pytest.mark.parametrize("name", ["none.html", "empty.jsonl"])
+def test_the_command_names_a_missing_or_empty_file(tmp_path, name):
+    (tmp_path / "empty.jsonl").touch()
+    done = CliRunner().invoke(main, ["extract", str(tmp_path / name)])
+    assert (done.exit_code, done.stderr.count(name)) == (2, 1)

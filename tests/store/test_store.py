@@ -1,0 +1,212 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from finished_jobs import finish
+
+from sitelens import api
+from sitelens.core.errors import InputError, StorageError
+from sitelens.core.intake.targets import parse_target
+from sitelens.core.records.scan import Conclusion, JobSource
+from sitelens.core.records.verdict import Judgement, Verdict
+from sitelens.core.settings import Settings
+from sitelens.core.store import database, jobs, progress
+
+pytestmark = pytest.mark.usefixtures("home")
+LLM, HUMAN = Verdict.LLM_DOMINANT, Verdict.NO_LLM_SIGNAL
+
+
+def queue(*sites, classifiers="", source=None, **settings):
+    targets = [parse_target(site) for site in sites]
+    return jobs.create_job(
+        targets, Settings(**settings), "A job", source or JobSource(), classifiers
+    )
+
+
+def reused(job_id):
+    return [result.reused for result in api.results(job_id)]
+
+
+def test_a_store_of_the_first_format_still_opens(home):
+    home.mkdir()
+    with closing(sqlite3.connect(home / database.FILE_NAME)) as db:
+        db.executescript(Path(__file__).with_name("first-format.sql").read_text())
+    (job,) = api.jobs()
+    (result,) = api.results(job.id)
+    scan = api.get_scan(result.scan_id)
+    assert (job.state, job.settings.delay, result.review.note) == ("done", 0, "Too few posts.")
+    assert (scan.judgement.verdict, scan.funnel.scored) == ("not_enough_prose", 1)
+    (page,) = [visit for visit in scan.pages if visit.scores]
+    assert "home composting" in page.text
+    assert page.page.title == "The Ultimate Guide to Home Composting"
+    assert progress.fetched(scan.scan_id, page).body.startswith(b"<!doctype html>")
+    assert queue("example.com") == job.id + 1
+
+
+def test_the_format_number_counts_every_migration():
+    with database.connected() as db:
+        assert db.execute("PRAGMA user_version").fetchone()[0] == database.FORMAT
+
+
+def test_a_store_from_a_newer_version_is_left_alone():
+    with database.connected() as db:
+        db.execute("PRAGMA user_version = 999")
+    with pytest.raises(StorageError, match="needs a newer Sitelens"):
+        api.jobs()
+
+
+def test_a_recent_result_is_reused_only_for_the_same_question():
+    finish(queue("a.example"), [LLM])
+    assert reused(queue("www.a.example", "b.example", "a.example:8000")) == [True, False, False]
+    assert reused(queue("a.example", seed=1)) == [False]
+    assert reused(queue("a.example", reuse_days=0)) == [False]
+    assert reused(queue("a.example", reuse_days=1)) == [True]
+    assert reused(queue("a.example", classifiers="refitted")) == [False]
+    assert reused(queue("a.example", classifiers=None)) == [False]
+
+
+def test_a_failure_is_not_reused_and_a_retry_repeats_nothing_else():
+    job_id = queue("a.example", "b.example")
+    finish(job_id, [LLM])
+    ((scan_id, _),) = progress.claim(job_id, 1)
+    failure = Conclusion(Judgement(Verdict.UNREACHABLE, "Down."), None, None, reusable=False)
+    progress.finish(scan_id, failure, "", {}, "")
+    assert reused(queue("a.example", "b.example")) == [True, False]
+    assert jobs.requeue_failures(job_id) == [scan_id]
+    assert [result.state for result in api.results(job_id)] == ["done", "queued"]
+
+
+def test_a_site_named_twice_is_scanned_once():
+    job_id = queue("a.example", "http://www.a.example/about")
+    finish(job_id, [LLM])
+    assert [result.verdict for result in api.results(job_id)] == [LLM, LLM]
+    assert api.job(job_id).state == "done"
+
+
+def test_a_review_outlives_a_rescan_which_shows_what_changed():
+    finish(queue("a.example"), [LLM])
+    api.review(api.find_scan("a.example").scan_id, HUMAN, " Staff writers. ")
+    finish(queue("a.example", classifiers=None), [Verdict.UNCERTAIN])
+    latest, first = api.history("a.example")
+    assert (latest.verdict, latest.previous_verdict, first.verdict) == ("uncertain", LLM, LLM)
+    assert (latest.review_action, latest.review.note) == ("overturned", "Staff writers.")
+    api.review(latest.scan_id)
+    assert api.find_scan("https://www.a.example/post").review is None
+
+
+def test_progress_counts_verdicts_and_estimates_the_time_left():
+    job_id = queue(*(f"site-{n}.example" for n in range(4)))
+    assert jobs.job(job_id).seconds_left is None
+    finish(job_id, [LLM, HUMAN, HUMAN])
+    job = jobs.job(job_id)
+    assert (job.done, job.total, job.progress, job.verdicts) == (3, 4, 0.75, {LLM: 1, HUMAN: 2})
+    assert job.seconds_left > 0
+    assert [r.site for r in api.results(job_id, start=2, limit=1)] == ["site-2.example"]
+
+
+def test_deleting_a_job_keeps_the_scans_that_another_job_reused():
+    first = queue("a.example", "b.example", source=JobSource({"column": "URL"}, b"a list"))
+    assert api.job_source(first) == JobSource({"column": "URL"}, b"a list")
+    finish(first, [LLM, HUMAN], pages=2)
+    second = queue("a.example")
+    api.delete_job(first)
+    (kept,) = api.results()
+    assert (kept.site, len(api.get_scan(kept.scan_id).pages)) == ("a.example", 2)
+    api.delete_job(second)
+    assert api.results() == api.jobs() == []
+    assert queue("c.example") == second + 1
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        api.job,
+        api.results,
+        api.pause,
+        api.resume,
+        api.retry,
+        api.delete_job,
+        api.get_scan,
+        api.review,
+    ],
+)
+def test_an_unknown_id_is_named(call):
+    with pytest.raises(InputError, match=r"There is no (job|scan) 7"):
+        call(7)
+
+
+def test_writers_that_meet_on_a_new_store_all_succeed():
+    with ThreadPoolExecutor(8) as pool:
+        ids = list(pool.map(lambda n: queue(f"site-{n}.example"), range(24)))
+    assert sorted(ids) == list(range(1, 25))
+
+
+def test_a_full_store_says_so_and_loses_nothing():
+    job_id = queue("a.example")
+    with pytest.raises(StorageError, match="is full; free some space"), database.writing() as db:
+        db.execute("PRAGMA max_page_count = 1")
+        db.execute("UPDATE sources SET file = zeroblob(1000000)")
+    assert api.job_source(job_id) == JobSource()
+
+
+def test_a_data_folder_that_is_a_file_is_named(home):
+    home.write_text("")
+    with pytest.raises(StorageError, match="can't use"):
+        api.jobs()
+    home.unlink()
+
+
+def test_an_archived_copy_has_its_own_review_and_history():
+    live = queue("a.example")
+    finish(live, [LLM])
+    old = Settings(source="wayback", before="2022-11-30")
+    archived = jobs.create_job([parse_target("a.example")], old, "Old", JobSource(), "")
+    finish(archived, [HUMAN])
+    (copy,) = api.results(archived)
+    api.review(copy.scan_id, HUMAN)
+    assert (copy.view, copy.previous_verdict) == ("wayback before 2022-11-30", None)
+    assert api.find_scan("a.example").standing_verdict == LLM
+    assert api.find_scan(str(copy.scan_id)).review_action == "confirmed"
+
+
+@pytest.mark.parametrize(("first", "standing"), [(HUMAN, HUMAN), (Verdict.BLOCKED, LLM)])
+def test_confirming_one_verdict_does_not_confirm_the_next(first, standing):
+    finish(queue("a.example"), [first])
+    api.review(api.find_scan("a.example").scan_id, first)
+    finish(queue("a.example", classifiers=None), [LLM])
+    latest = api.find_scan("a.example")
+    assert (latest.review_action, latest.standing_verdict) == ("confirmed earlier", standing)
+
+
+def test_rescoring_an_old_crawl_does_not_hide_a_newer_one():
+    old = queue("a.example")
+    finish(old, [HUMAN])
+    finish(queue("a.example", classifiers=None), [LLM])
+    finish(jobs.create_rescore(old, None, Settings()), [HUMAN])
+    assert [result.verdict for result in api.history("a.example")] == [LLM, HUMAN, HUMAN]
+    assert api.find_scan("a.example").previous_verdict == HUMAN
+
+
+def test_a_retry_does_not_restart_a_cancelled_job():
+    job_id = queue("a.example", "b.example")
+    finish(job_id, [Verdict.UNREACHABLE])
+    api.cancel(job_id)
+    with pytest.raises(InputError, match="resume it first"):
+        api.retry(job_id)
+    assert api.job(job_id).state == "cancelled"
+
+
+def test_a_scan_that_another_job_reuses_is_not_deleted_from_under_it():
+    finish(queue("a.example"), [LLM])
+    second = queue("a.example")
+    with pytest.raises(InputError, match=f"Job {second} reuses"):
+        api.delete_scan(api.results(second)[0].scan_id)
+    assert api.job(second).total == 1
+
+
+def test_a_proxys_password_is_neither_printed_nor_readable_by_others(home):
+    job = jobs.job(queue("a.example", proxy="http://ann:hunter2@proxy.example"))
+    assert "hunter2" not in repr(job)
+    assert (home / database.FILE_NAME).stat().st_mode & 0o077 == 0

@@ -1,0 +1,49 @@
+"""Jobs with made-up outcomes in a real store, for what comes after scanning."""
+
+import random
+
+from sitelens.core.records.rejection import Rejection
+from sitelens.core.records.scan import Conclusion, JobSource
+from sitelens.core.records.verdict import Decision, Judgement, Verdict
+from sitelens.core.settings import Settings
+from sitelens.core.store import jobs, progress
+from sitelens.core.store.database import dump, writing
+
+MARGINS = {Verdict.LLM_DOMINANT: 1.25, Verdict.UNCERTAIN: -0.1, Verdict.NO_LLM_SIGNAL: -1.5}
+DETECTORS = ("binoculars", "fast_detect_gpt", "log_p", "log_rank", "lrr", "entropy", "style")
+
+
+def finished_job(listed, verdicts, *, pages=0):
+    """A job for a `TargetList`. Sites past the end of `verdicts` stay unscanned."""
+    source = JobSource(file=listed.sheet.packed())
+    job_id = jobs.create_job(listed.targets, Settings(), "list.csv", source, None)
+    finish(job_id, verdicts, pages=pages)
+    return job_id
+
+
+def finish(job_id, verdicts, *, pages=0):
+    draw = random.Random(0)
+    claimed = progress.claim(job_id, len(verdicts))
+    # Straight into the table: a transaction for each page would take minutes in a benchmark.
+    with writing() as db:
+        db.executemany(
+            "INSERT INTO pages (scan_id, position, url, rejection, scores) VALUES (?, ?, ?, ?, ?)",
+            (_page(scan_id, position, draw) for scan_id, _ in claimed for position in range(pages)),
+        )
+    for (scan_id, _), verdict in zip(claimed, verdicts, strict=True):
+        margin = MARGINS.get(verdict)
+        if margin is None:
+            judgement = Judgement(verdict, "The site gave too little to judge.")
+        else:
+            deciles = tuple(sorted(draw.gauss(2 * margin, 1) for _ in range(9)))
+            decisions = dict.fromkeys(DETECTORS, Decision(deciles, margin, deciles, True))
+            judgement = Judgement(verdict, "A reason.", margin, None, "style", decisions)
+        progress.finish(scan_id, Conclusion(judgement, None, None, True), "", {}, "")
+
+
+def _page(scan_id, position, draw):
+    """A site's first page is rejected, and the rest are scored."""
+    url = f"https://example.com/{scan_id}/{position}"
+    if position == 0:
+        return scan_id, position, url, dump(Rejection("too_short", "142 tokens")), None
+    return scan_id, position, url, None, dump({name: draw.random() for name in DETECTORS})
