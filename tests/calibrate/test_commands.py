@@ -1,23 +1,31 @@
 """The corpus commands, resuming from a cache of made-up readings so that no model has to run."""
 
 import gzip
+import io
 import json
 import random
+import sys
 from pydoc_data.topics import topics
 
 import numpy as np
 import pytest
+import toy_detector
 from click.testing import CliRunner
+from homes import using_home
 
+from sitelens import api
 from sitelens.core.calibrate.fitting import WINDOW
 from sitelens.core.classify.classifier import load_classifiers
 from sitelens.core.cli import main
+from sitelens.core.profiles import detectors
 from sitelens.core.profiles.models import profile
 from sitelens.core.profiles.tokens import opening
 from sitelens.core.records.reading import Reading
+from sitelens.core.report.charts import score_charts
 from sitelens.core.score.cache import ReadingCache
 from sitelens.core.service.detection import get_reference
 from sitelens.core.settings import home
+from sitelens.core.worker import process
 
 WORDS = [
     word for text in topics.values() for word in text.split() if word.isalpha() and word.islower()
@@ -114,3 +122,25 @@ def test_a_bad_corpus_names_its_cause(folder, content, cause):
     (folder / "bad.jsonl").write_text(content)
     result = run("evaluate", folder / "bad.jsonl")
     assert (result.exit_code, cause in result.stderr) == (2, True)
+
+
+def test_a_new_detector_is_one_entry_and_reaches_the_scores_charts_and_exports(
+    folder, monkeypatch, blog
+):
+    monkeypatch.setattr(detectors, "DETECTORS", [*detectors.DETECTORS, toy_detector.TOY])
+    pages = write_corpus(folder / "own.jsonl.gz", 5)
+    cache_readings(folder, pages, WINDOW)
+    assert run("calibrate", folder / "own.jsonl.gz").exit_code == 0
+    cache_readings(folder, pages, load_classifiers(folder)["small"].rule.window)
+
+    site = blog([(f"Post {n}", [text]) for n, (_, text) in enumerate(pages[:15])])
+    with using_home(folder):
+        monkeypatch.setattr(process, "COMMAND", (sys.executable, toy_detector.__file__))
+        [scan] = api.scan(site.url)
+        api.export(scan.job_id, "pages-csv", exported := io.BytesIO())
+        report = api.report(scan.scan_id)
+    assert 0 < api.pages_frame(scan.scan_id)["vowels"].median() < 0.2
+    assert len(scan.deciles["vowels"]) == 9
+    assert b",vowels" in exported.getvalue().splitlines()[0]
+    assert score_charts.histogram(scan, api.reference(), "vowels").title == "Page scores: Vowels"
+    assert "The share of a" in report
