@@ -98,7 +98,7 @@ def _columns() -> dict:
             y_max=1,
             width=110,
             color=GREY,
-            help="The nine deciles of the pages' style scores. Taller is more like an LLM.",
+            help="The nine deciles of the pages' scores. Taller is more like an LLM.",
         ),
         "Pages": st.column_config.NumberColumn(width=60, help="Pages scored."),
         "Review": st.column_config.TextColumn(width=150),

@@ -5,18 +5,8 @@ from dataclasses import dataclass
 from urllib.parse import quote, urlsplit
 
 from sitelens.core.records.scan import Result
-from sitelens.core.records.target import SHARED_PLATFORMS
+from sitelens.core.records.target import is_platform
 from sitelens.core.records.verdict import Verdict
-
-# A rule for a name covers its subdomains, and under these each subdomain is another writer.
-SUBDOMAIN_PLATFORMS = frozenset(
-    """bearblog.dev beehiiv.com blogspot.com codeberg.page dreamwidth.org ghost.io github.io
-    gitlab.io hashnode.dev hatenablog.com herokuapp.com livejournal.com micro.blog myshopify.com
-    neocities.org netlify.app notion.site over-blog.com pages.dev quora.com readthedocs.io
-    squarespace.com typepad.com vercel.app web.app webflow.io weebly.com wixsite.com
-    wordpress.com""".split()
-)
-_PLATFORMS = SUBDOMAIN_PLATFORMS | SHARED_PLATFORMS.keys()
 
 
 @dataclass(frozen=True)
@@ -38,7 +28,8 @@ class _Site:
 
     @property
     def is_platform(self) -> bool:
-        return not self.path and any(f".{name}".endswith(f".{self.host}") for name in _PLATFORMS)
+        """A rule for a name covers its subdomains, and so would block every writer there."""
+        return not self.path and is_platform(self.host)
 
 
 def _plain(site: _Site) -> list[str]:

@@ -19,7 +19,8 @@ _LONE_NAME = re.compile(r"\"?[^\W\d][\w-]*( [\w-]+){0,2}\"?")
 class Likelihood(IntEnum):
     """How strongly a column's name says that it holds the sites to scan."""
 
-    OTHER_END = 0
+    LINK_TARGET = 0
+    """Where links lead, or something else that is no publisher: an IP address, an image."""
     UNNAMED = 1
     MENTIONED = 2
     SITE = 3
@@ -29,7 +30,7 @@ class Likelihood(IntEnum):
 
 
 _NAMES = {
-    Likelihood.OTHER_END: r"target|destination|\bdest\b|\bto\b|\blinked\b|landing|redirect|anchor"
+    Likelihood.LINK_TARGET: r"target|destination|\bdest\b|\bto\b|\blinked\b|landing|redirect|anchor"
     r"|\bziel|cible|destino|\bdoel|\bip\b|e-?mail|image|\bmy\b|\bour\b",
     Likelihood.SOURCE: r"\bsource|\breferr|\bref\b|\bfrom\b|linking|backlink"
     r"|\borig[ie]|\bquell|verweis",
@@ -102,7 +103,7 @@ def likeliest_column(columns: list[Column]) -> Column:
     if not all(_same_sites(best, column) for column in likely):
         names = " or ".join(repr(column.label) for column in likely[:5])
         raise AmbiguousColumn(f"Choose the column that holds the sites to scan: {names}.", columns)
-    if top is Likelihood.OTHER_END and (_one_site(best) or _has_source_name(best)):
+    if top is Likelihood.LINK_TARGET and (_one_site(best) or _has_source_name(best)):
         raise AmbiguousColumn(
             f"{best.label!r} looks like where links lead, not where they come from; "
             "choose that column by name to scan it anyway.",
@@ -174,7 +175,7 @@ def _one_site(column: Column) -> bool:
 
 
 def _far_more_sites(column: Column, best: Column) -> bool:
-    rival = column.likelihood > Likelihood.OTHER_END and column.table is best.table
+    rival = column.likelihood > Likelihood.LINK_TARGET and column.table is best.table
     return rival and not _bare_ips(column) and _site_count(column) >= 2 * _site_count(best)
 
 

@@ -2,7 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from urllib.parse import urlsplit
+
+from publicsuffixlist import PublicSuffixList
+
+MAX_LISTED_PAGES = 10
 
 _FACEBOOK = r"/(groups/|(?!profile\.php))[^/]+"
 _REDDIT = r"/(r|u|user)/[^/]+"
@@ -34,6 +39,26 @@ SHARED_PLATFORMS = {
     "youtube.com": r"/(@|c/|channel/|user/)[^/]+",
 }
 """Hosts that many unrelated writers share, with the part of a path that names one of them."""
+
+# Each subdomain of these is another writer, though the Public Suffix List doesn't say so.
+_UNLISTED_PLATFORMS = frozenset(
+    """beehiiv.com dreamwidth.org ghost.io hashnode.dev livejournal.com micro.blog neocities.org
+    over-blog.com quora.com squarespace.com typepad.com weebly.com wordpress.com""".split()
+)
+
+
+@cache
+def public_suffixes() -> PublicSuffixList:
+    """The copy of the Public Suffix List that comes with the package. It is never downloaded."""
+    return PublicSuffixList(accept_unknown=False)
+
+
+def is_platform(host: str) -> bool:
+    """Whether unrelated writers publish at this name or under it."""
+    # The made-up label finds wildcard entries, such as `*.hosting.example`.
+    return any(map(public_suffixes().is_public, (host, f"any-writer.{host}"))) or any(
+        f".{name}".endswith(f".{host}") for name in (*_UNLISTED_PLATFORMS, *SHARED_PLATFORMS)
+    )
 
 
 def platform_scope(url: str) -> str:
@@ -69,6 +94,11 @@ class Target:
     """Hand-picked URLs to score, in place of a sample."""
     row: int | None = None
     """The row of the list that it came from, counted from 1."""
+    listed: tuple[str, ...] = ()
+    """The first `MAX_LISTED_PAGES` pages, other than front pages, that a list gave for the site.
+
+    Each gets a label of its own, and none counts in the site's sample for being listed.
+    """
 
     @property
     def site(self) -> str:

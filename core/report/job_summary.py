@@ -13,6 +13,7 @@ from sitelens.core.records.reference import ErrorRate, Reference
 from sitelens.core.records.scan import Result, State
 from sitelens.core.records.verdict import JUDGED, Verdict
 from sitelens.core.report.palette import VERDICT_LABELS
+from sitelens.core.report.wording import in_order
 
 
 @dataclass(frozen=True)
@@ -72,16 +73,13 @@ def false_flag_warning(judged: int, rate: ErrorRate) -> str:
 def results_table(results: Sequence[Result], known: Reference) -> pd.DataFrame:
     """A row for each site, indexed by scan. Judged sites come first, the most LLM-like on top."""
     ordered = sorted(results, key=_place)
-    # One scale for all rows: from the known human sites' low end to the LLM sites' high end.
-    style = known.detectors["style"]
-    scale = (style.human.band[0][0], style.llm.band[-1][-1])
-    deciles = [r.deciles.get("style") for r in ordered]
+    detectors = in_order(known.detectors)
     return pd.DataFrame(
         {
             "Site": [r.site for r in ordered],
             "Verdict": [[_label(r)] for r in ordered],
             "Margin": [r.margin if r.verdict in JUDGED else np.nan for r in ordered],
-            "Deciles": [np.interp(d, scale, (0.05, 1)) if d else None for d in deciles],
+            "Deciles": [_scaled_deciles(r, detectors, known) for r in ordered],
             "Pages": [r.pages_scored for r in ordered],
             "Review": [_review(r) for r in ordered],
             "Remarks": [_remarks(r) for r in ordered],
@@ -96,6 +94,17 @@ def matching(results: Sequence[Result], verdicts: Sequence[Verdict], words: str)
     if words := words.strip().casefold():
         return [r for r in chosen if words in f"{r.site} {_review(r)} {_remarks(r)}".casefold()]
     return chosen
+
+
+def _scaled_deciles(result: Result, detectors: list[str], known: Reference) -> np.ndarray | None:
+    """The deciles of the site's first detector, from the known human sites' end to the LLM end."""
+    name = next((name for name in detectors if name in result.deciles), None)
+    if name is None:
+        return None
+    human, llm = known.detectors[name].human.band, known.detectors[name].llm.band
+    if known.detectors[name].llm_is_lower:
+        return np.interp(result.deciles[name][::-1], (llm[0][0], human[-1][-1]), (1, 0.05))
+    return np.interp(result.deciles[name], (human[0][0], llm[-1][-1]), (0.05, 1))
 
 
 def _place(result: Result) -> tuple[int, float]:

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import sys
 
 import pytest
 from browsing import chromium, dashboard, settle, tab
@@ -17,6 +18,12 @@ from sitelens.core.intake.lists import read_pasted
 from sitelens.core.records.verdict import Verdict
 
 pytestmark = pytest.mark.usefixtures("shared_home")
+
+
+@pytest.fixture(autouse=True)
+def _restore_main_module(monkeypatch):
+    """AppTest leaves its script as `__main__`, which every process spawned later would run."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
 
 def screen(name):
