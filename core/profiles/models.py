@@ -49,6 +49,8 @@ class Profile:
     clearance: float
     """Standard deviations between the most LLM-like human site and a formula's boundary."""
     extra_detectors: list[str]
+    gpu_gib: dict[str, int]
+    """If it needs a GPU: by precision, the memory for both models and room to work in."""
 
     @property
     def revisions(self) -> dict[str, str]:

@@ -34,7 +34,7 @@ class ReadingCache:
     window: Window
 
     def get(self, texts: Iterable[Sequence[int]], precision: str | None) -> list[Reading | None]:
-        """With no precision, any will do."""
+        """Each text's reading in this precision, or in any if it is None."""
         query = """select reading from readings
             where tokens = ? and recipe = ? and precision = coalesce(?, precision)"""
         with self._open() as db:

@@ -1,5 +1,6 @@
 """Which profiles run on this machine, where, and in what precision."""
 
+import math
 import time
 import timeit
 from collections.abc import Callable
@@ -9,11 +10,11 @@ from functools import cache
 import torch
 
 from sitelens.core.errors import InputError
-from sitelens.core.profiles.models import Variant, profiles
+from sitelens.core.profiles.models import Profile, Variant, main_profile, profiles
 
 GIB = 2**30
-# Both Falcon models with room to work in. Two cards take half each.
-FALCON_GIB = {"fp8": 19, "bfloat16": 34, "int8": 19, "nf4": 12}
+# The oldest CUDA compute capability that multiplies in each precision.
+CAPABILITY = {"fp8": (8, 9), "bfloat16": (8, 0), "int8": (7, 5), "nf4": (7, 5)}
 
 
 @dataclass(frozen=True)
@@ -44,47 +45,52 @@ def cards() -> list[Card]:
     return [Card(card.name, card.total_memory / GIB, (card.major, card.minor)) for card in found]
 
 
-def place(profile: str, device: str, precision: str, gpus: list[Card]) -> list[Placement]:
-    """`small` always runs; `falcon` joins it where a GPU can hold it."""
+def place(chosen: str, device: str, precision: str, gpus: list[Card]) -> list[Placement]:
+    """The main profile always runs. The others join it where a GPU can hold them."""
     if device == "cuda" and not gpus:
         raise InputError("The device is set to cuda, but torch finds no CUDA GPU.")
     if device == "mps" and not torch.backends.mps.is_available():
         raise InputError("The device is set to mps, but torch finds no Apple GPU.")
     gpus = gpus[:2] if device in ("auto", "cuda") else []
-    small = _place_small(device, precision, gpus)
-    falcon = _place_falcon(precision, gpus) if gpus and profile != "small" else None
-    if falcon is None and profile == "falcon":
-        raise InputError(
-            f"The falcon profile needs a CUDA GPU with {FALCON_GIB.get(precision, 19)} GiB; "
-            "set the profile to auto or small."
-        )
-    return [small, falcon] if falcon else [small]
+    placements = [_place_anywhere(main_profile(), device, precision, gpus)]
+    for models in profiles().values():
+        if models.always_runs or chosen not in ("auto", models.name):
+            continue
+        if placement := gpus and _place_on_gpus(models, precision, gpus):
+            placements.append(placement)
+        elif chosen == models.name:
+            gib = models.gpu_gib.get(precision, models.gpu_gib["int8"])
+            raise InputError(
+                f"The {chosen} profile needs a CUDA GPU with {gib} GiB; "
+                f"set the profile to auto or {main_profile().name}."
+            )
+    return placements
 
 
-def _place_small(device: str, precision: str, gpus: list[Card]) -> Placement:
-    # `small` is never quantized: its classifier reads hidden states.
+def _place_anywhere(models: Profile, device: str, precision: str, gpus: list[Card]) -> Placement:
+    # Never quantized, since its classifier was fitted to its hidden states.
     chosen = precision if precision in ("float32", "bfloat16") else None
     if gpus:
-        native = "bfloat16" if gpus[0].capability >= (8, 0) else "float32"
-        return Placement("small", chosen or native, ("cuda:0", "cuda:0"), gpus[0].name)
+        native = "bfloat16" if gpus[0].capability >= CAPABILITY["bfloat16"] else "float32"
+        return Placement(models.name, chosen or native, ("cuda:0", "cuda:0"), gpus[0].name)
     if device != "cpu" and torch.backends.mps.is_available():
-        return Placement("small", chosen or "float32", ("mps", "mps"), "Apple GPU")
-    return Placement("small", chosen or _faster_cpu_precision())
+        return Placement(models.name, chosen or "float32", ("mps", "mps"), "Apple GPU")
+    return Placement(models.name, chosen or _faster_cpu_precision())
 
 
-def _place_falcon(precision: str, gpus: list[Card]) -> Placement | None:
+def _place_on_gpus(models: Profile, precision: str, gpus: list[Card]) -> Placement | None:
+    # Two cards take one model each, so the smaller one sets the limit.
     gib = min(card.gib for card in gpus) * len(gpus)
     capability = min(card.capability for card in gpus)
-    needs = {"fp8": (8, 9), "bfloat16": (8, 0), "int8": (7, 5), "nf4": (7, 5)}
     for option in ("fp8", "bfloat16", "int8") if precision == "auto" else (precision,):
-        if option in needs and capability >= needs[option] and gib >= FALCON_GIB[option]:
+        if gib >= models.gpu_gib.get(option, math.inf) and capability >= CAPABILITY[option]:
             names = " and ".join(card.name for card in gpus)
-            return Placement("falcon", option, ("cuda:0", f"cuda:{len(gpus) - 1}"), names)
+            return Placement(models.name, option, ("cuda:0", f"cuda:{len(gpus) - 1}"), names)
     return None
 
 
 def seconds(work: Callable[[], object]) -> float:
-    """The best of a few runs."""
+    """The processor time of the fastest of a few runs."""
     return min(timeit.repeat(work, timer=time.thread_time, number=1))
 
 

@@ -23,7 +23,7 @@ class LanguageModel:
     body: nn.Module
     head: Tensor
     dtype: torch.dtype
-    """Of the residual stream."""
+    """The number format of the hidden states that pass from layer to layer."""
 
     def run(self, ids: Tensor, layers: Sequence[int] = ()) -> tuple[Tensor, list[Tensor]]:
         """The last hidden states, and those after each of `layers`."""
@@ -66,7 +66,7 @@ def load(
 
 
 def prepare(model: nn.Module, placement: Placement, device: str) -> LanguageModel:
-    if (placement.profile, placement.precision, device) == ("small", "bfloat16", "cpu"):
+    if (model.config.model_type, placement.precision, device) == ("llama", "bfloat16", "cpu"):
         model.base_model.layers = nn.ModuleList(map(CpuLayer, model.base_model.layers))
     elif placement.precision != "float32":
         convert(model.base_model, LINEARS[placement.precision], device)
@@ -77,8 +77,8 @@ def prepare(model: nn.Module, placement: Placement, device: str) -> LanguageMode
 def _finish(body: nn.Module, head: Tensor, placement: Placement) -> LanguageModel:
     assert placement.precision == "float32" or not linear_names(body), "a layer was not converted"
     body.eval()
-    if placement.profile == "small":
-        # A float32 residual stream costs little and keeps the hidden states that `style` reads.
+    if profile(placement.profile).learns_style:
+        # A float32 residual stream costs little and keeps the hidden states exact enough.
         return LanguageModel(body, head, torch.float32)
     # bitsandbytes picks outlier columns from the data, which a compiled graph can't.
     if head.is_cuda and placement.precision in ("fp8", "bfloat16"):

@@ -52,8 +52,9 @@ class Fp8Linear(LowPrecisionLinear):
 
     def product(self, rows: Tensor) -> Tensor:
         rows, scale = to_fp8(rows)
-        return torch._scaled_mm(
-            rows, self.packed.T, scale, self.scale.T, out_dtype=torch.bfloat16, use_fast_accum=True
+        by_row = functional.ScalingType.RowWise
+        return functional.scaled_mm(
+            rows, self.packed.T, scale, by_row, self.scale.T, by_row, use_fast_accum=True
         )
 
 

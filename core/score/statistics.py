@@ -35,7 +35,7 @@ def from_logits(observer: Tensor, performer: Tensor, actual: Tensor) -> Tensor:
 
 
 def _below_top(logits: Tensor) -> Tensor:
-    """In bits, as exp2 is cheaper than exp."""
+    """How far each logit is below its row's highest, in bits, as exp2 is cheaper than exp."""
     logits = logits.float()
     return torch.add(logits.amax(-1, keepdim=True) / -LN2, logits, alpha=1 / LN2)
 
