@@ -12,7 +12,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 
-# Crawled text is escaped wherever it is drawn. Should that ever fail, it still can't call home.
+# Crawled text is escaped wherever it is drawn. Should that fail, it still reaches no other host.
 POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'"
 
 

@@ -48,5 +48,5 @@ def _verdict(scan: Scan, reference: Reference) -> None:
     else:
         widgets.show("verdict", scan)
     if scan.verdict in (Verdict.BLOCKED, Verdict.UNREACHABLE):
-        site_actions.ways_round(scan)
+        site_actions.other_ways_in(scan)
     widgets.show("remarks", scan, recheck(scan, rejudge))

@@ -44,8 +44,8 @@ def toolbar(scan: Scan) -> None:
         _delete(scan)
 
 
-def ways_round(scan: Scan) -> None:
-    """What to try when a site couldn't be read."""
+def other_ways_in(scan: Scan) -> None:
+    """What to try when a site couldn't be fetched."""
     with st.container(horizontal=True):
         if st.button("Try again", icon=":material/refresh:"):
             _rescan(scan, scan.settings.source)

@@ -6,10 +6,10 @@ import streamlit as st
 from sitelens.core.records.reference import Reference
 from sitelens.core.records.scan import Scan
 from sitelens.core.records.verdict import MIN_PAGES
-from sitelens.core.report import clues, wording
+from sitelens.core.report import wording
 from sitelens.core.report.charts import crawl_charts, decision_charts, score_charts
 from sitelens.core.report.charts.figure import stands_for
-from sitelens.core.report.pages import charted_detectors, path_of, scored_first, title_of
+from sitelens.core.report.pages import changes, charted_detectors, path_of, scored_first, title_of
 from sitelens.core.service.results import get_scan, shared_ids, site_history
 from sitelens.pages import widgets
 from sitelens.pages.tables import clickable_table
@@ -135,7 +135,7 @@ def _pages(scan: Scan, names: list[str]) -> None:
 
 def _clues(scan: Scan) -> None:
     with st.card("Clues in the pages"):
-        widgets.show("clue_list", scan, shared_ids(scan.scan_id), True)
+        widgets.show("clues.clue_list", scan, shared_ids(scan.scan_id), True)
     if rate := crawl_charts.publishing(scan):
         widgets.chart(rate, "publishing")
     else:
@@ -159,13 +159,13 @@ def _history(scan: Scan) -> None:
 
 def _changes(earlier: Scan, scan: Scan) -> None:
     widgets.show("before_and_after", earlier, scan)
-    changes = clues.changes(earlier, scan)
+    changed = changes(earlier, scan)
     with st.container(horizontal=True):
         for visits, owner, what in [
-            (changes.new, scan, "new to the sample"),
-            (changes.rewritten, scan, "with changed text"),
-            (changes.same, scan, "unchanged"),
-            (changes.gone, earlier, "no longer scored"),
+            (changed.new, scan, "new to the sample"),
+            (changed.rewritten, scan, "with changed text"),
+            (changed.same, scan, "unchanged"),
+            (changed.gone, earlier, "no longer scored"),
         ]:
             if visits:
                 label = f"{wording.counted(len(visits), 'page')} {what}"

@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 import plotly.graph_objects as go
 import streamlit as st
-from streamlit.elements.lib.card_container import CardContainer
 
 from sitelens.core.errors import InputError, SitelensError
 from sitelens.core.records.scan import Result, Scan
@@ -84,9 +83,7 @@ def plot(figure: go.Figure, key: str) -> None:
     st.plotly_chart(figure, key=key, config=CONFIG)
 
 
-def card(
-    title: str, guide: str, height: Literal["stretch", "content"] = "stretch"
-) -> CardContainer:
+def card(title: str, guide: str, height: Literal["stretch", "content"] = "stretch") -> Any:
     """A titled panel with a line on how to read it."""
     panel = st.card(title, height=height)
     panel.html(part("guide", guide))

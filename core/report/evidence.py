@@ -77,7 +77,7 @@ def evidence_report(
 
 
 def _excerpts(scan: Scan, reference: Reference, detector: str) -> list[tuple[str, Visit]]:
-    """Both ends and the middle, so that the report can't be said to pick its cherries."""
+    """Both ends and the middle, so that the report doesn't show only the worst pages."""
     visits = [visit for _, visit in ranked(scan, detector)]
     if not reference.detectors[detector].llm_is_lower:
         visits.reverse()

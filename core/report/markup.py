@@ -29,8 +29,10 @@ def templates() -> Environment:
 
 
 def part(name: str, *args: Any) -> str:
-    """One of the macros in parts.html."""
-    return str(getattr(templates().get_template("parts.html").module, name)(*args))
+    """A macro: `badge` is in parts.html, and `clues.clue_list` is in clues.html."""
+    file, _, macro = name.rpartition(".")
+    module = templates().get_template(f"{file or 'parts'}.html").module
+    return str(getattr(module, macro)(*args))
 
 
 @cache

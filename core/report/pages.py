@@ -75,3 +75,25 @@ def _beyond_human(score: float, detector: str, reference: Reference) -> float | 
         return None
     human = np.array(known.human.page_scores)
     return float(np.mean(human > score if known.llm_is_lower else human < score))
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Between two scans' scored pages."""
+
+    new: list[Visit]
+    rewritten: list[Visit]
+    same: list[Visit]
+    gone: list[Visit]
+    """Scored before and not now, whether removed from the site or just not sampled."""
+
+
+def changes(earlier: Scan, later: Scan) -> Changes:
+    before, now = ({v.url: v for v in scan.pages if v.scores} for scan in (earlier, later))
+    both = [visit for url, visit in now.items() if url in before]
+    return Changes(
+        new=[visit for url, visit in now.items() if url not in before],
+        rewritten=[visit for visit in both if visit.text != before[visit.url].text],
+        same=[visit for visit in both if visit.text == before[visit.url].text],
+        gone=[visit for url, visit in before.items() if url not in now],
+    )

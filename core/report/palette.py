@@ -10,17 +10,17 @@ LLM = "#DD5F17"
 HUMAN = "#2F7FD1"
 DOUBT = "#E3B21B"
 GREY = "#8792A3"
-# Nearly black on paper. Streamlit swaps this very value for the text colour of the viewer's theme.
-INK = "#000037"
+# The site under study. It has a contrast of about 4 to 1 on both white and nearly black.
+SLATE = "#6B768A"
 
 # For sites drawn together, over the blue and vermilion of the known sites.
 SITE_STYLES = (
-    (INK, "circle"),
+    (SLATE, "circle"),
     ("#009E73", "square"),
     ("#CC79A7", "diamond"),
     (DOUBT, "triangle-up"),
     ("#7E6BE0", "x"),
-    (GREY, "star"),
+    ("#A6761D", "star"),
 )
 
 VERDICT_LABELS = {

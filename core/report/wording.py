@@ -1,6 +1,6 @@
 """Plain words for detectors, margins, error rates and dropped pages."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from sitelens.core.profiles.detectors import score_names
@@ -12,7 +12,7 @@ from sitelens.core.report.palette import VERDICT_LABELS
 SHADING_GUIDE = (
     "A small language model guessed each word from those before it: the stronger the blue, the "
     "more the word surprised it. Older LLMs leave long unshaded runs. Recent ones can surprise it "
-    "as often as people do, so blue doesn't clear a page, and the shading doesn't explain a Style "
+    "as often as people do, so blue doesn't clear a page, and the shading explains no learned "
     "score. Dashes and quotation marks are made plain, as the models got them."
 )
 
@@ -45,6 +45,10 @@ def signed(margin: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def in_ten(share: float) -> str:
@@ -108,16 +112,19 @@ def agreement(scan: Scan) -> str:
             "The deciding detectors agree. They look at different things, the manner of writing "
             "and how predictable the words are, so together they are stronger evidence."
         )
-    if fired == ["style"]:
+    flagging = listed([detector_name(name) for name in fired])
+    quiet = listed([detector_name(name) for name in deciding if name not in fired])
+    learned = [score_names()[name][0].formula is None for name in fired]
+    if all(learned):
         return (
-            "Style flags the site and Binoculars does not. That is usual for recent LLMs, whose "
-            "words are no more predictable than a person's, so Binoculars does not clear the site. "
+            f"{flagging} flags the site and {quiet} does not. That is usual for recent LLMs, whose "
+            f"words are no more predictable than a person's, so {quiet} does not clear the site. "
             "The result does rest on one detector: read a few pages before you rely on it."
         )
-    if "style" not in fired:
+    if not any(learned):
         return (
-            "Binoculars flags the site and Style does not: the words are very predictable. Older "
-            "and smaller LLMs write like that, but so does text that models know by heart, such "
-            "as scripture, licences and templates. Read a few pages before you rely on it."
+            f"{flagging} flags the site and {quiet} does not: the words are very predictable. "
+            "Older and smaller LLMs write like that, but so does text that models know by heart, "
+            "such as scripture, licences and templates. Read a few pages before you rely on it."
         )
-    return "Style and one Binoculars flag the site. The two Binoculars use different models."
+    return f"{flagging} flag the site, and {quiet} does not."

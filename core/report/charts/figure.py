@@ -8,7 +8,7 @@ from typing import Any
 import plotly.graph_objects as go
 
 from sitelens.core.records.scan import Visit
-from sitelens.core.report.palette import GREY, HUMAN, INK, LLM, faded
+from sitelens.core.report.palette import GREY, HUMAN, LLM, faded
 
 Spec = dict[str, Any]
 
@@ -82,7 +82,8 @@ def direction(axis: str, *, llm_is_lower: bool) -> list[Spec]:
     return labels
 
 
-def note(text: str, colour: str = INK, **place: Any) -> Spec:
+def note(text: str, colour: str | None = None, **place: Any) -> Spec:
+    """Words on a chart. Without a colour they take that of the chart's other text."""
     return {
         "text": text,
         "font": {"color": colour, "size": 12},

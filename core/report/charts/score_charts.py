@@ -19,7 +19,7 @@ from sitelens.core.report.charts.figure import (
     upright_line,
 )
 from sitelens.core.report.pages import around_deciles, ranked, title_of
-from sitelens.core.report.palette import GREY, HUMAN, INK, LLM, SITE_STYLES, faded
+from sitelens.core.report.palette import GREY, HUMAN, LLM, SITE_STYLES, SLATE, faded
 from sitelens.core.report.wording import counted, detector_meaning, detector_name
 
 BINS = 24
@@ -44,7 +44,7 @@ def histogram(scan: Scan, reference: Reference, detector: str) -> Chart:
         "x": [(edges[index] + edges[index + 1]) / 2 for index in bins],
         "y": [len(visits) / len(pages) for visits in bins.values()],
         "width": (edges[1] - edges[0]) * 0.62,
-        "marker": {"color": INK, "opacity": 0.85, "cornerradius": 2},
+        "marker": {"color": SLATE, "cornerradius": 2},
         "customdata": [stands_for(visits) for visits in bins.values()],
         "zorder": 1,
         "hovertext": [counted(len(visits), "page") for visits in bins.values()],
@@ -64,7 +64,7 @@ def single_text(score: float, reference: Reference, detector: str) -> Chart:
     layout["annotations"].append(
         note("<b>This text</b>", x=score, xref="x", y=0.97, xanchor="left", xshift=4)
     )
-    line = upright_line(score) | {"line": {"color": INK, "width": 3}}
+    line = upright_line(score) | {"line": {"color": SLATE, "width": 3}}
     return Chart(
         detector_name(detector),
         f"{detector_meaning(detector)} Where the hills overlap, one text can't be told apart.",
@@ -226,7 +226,7 @@ def _points(visits: Sequence[Visit], **marker: str) -> Spec:
     return {
         "mode": "markers",
         "showlegend": False,
-        "marker": {"color": INK, "size": 9, "opacity": 0.75} | marker,
+        "marker": {"color": SLATE, "size": 9, "opacity": 0.85} | marker,
         "customdata": [stands_for([visit]) for visit in visits],
         "hovertext": [plain(title_of(visit)) for visit in visits],
         "hoverinfo": "text",
