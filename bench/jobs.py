@@ -6,7 +6,7 @@ site    a 20-page site with the models loaded: time, and peak memory of all the 
 batch   pages a second of a list of new text, beside the scorer alone on the same texts
 hosts   memory over a job of many hosts, whose sites repeat so that the score cache carries it
 kills   the worker is killed at random moments: nothing may be lost, repeated or corrupt
-store   reading a job's results, beside SQLite fetching the bare rows
+store   loading a job's results, beside SQLite fetching the bare rows
 """
 
 import argparse
@@ -31,9 +31,9 @@ from sitelens.core.intake.targets import parse_target
 from sitelens.core.pipeline.scores import TextScorer
 from sitelens.core.records.scan import Conclusion, JobSource
 from sitelens.core.records.verdict import Decision, Judgement, Verdict
+from sitelens.core.service.preferences import open_store
 from sitelens.core.settings import home
 from sitelens.core.store import jobs, progress
-from sitelens.core.store.database import connected, reading
 from sitelens.core.worker.batches import BATCH
 
 WARM_UP = "This sentence is here only so that the models are loaded before any timing starts. " * 9
@@ -168,7 +168,7 @@ def kills(options: argparse.Namespace) -> None:
 
 def _check_and_note(pages: dict[str, float], finished: dict[str, float]) -> None:
     """Check that what was stored before is still there, and note when the rest was first seen."""
-    with reading() as db:
+    with open_store().read_transaction() as db:
         assert db.execute("PRAGMA integrity_check").fetchone()[0] == "ok"
         assert not db.execute("PRAGMA foreign_key_check").fetchall()
         urls = {url for (url,) in db.execute("SELECT url FROM pages WHERE fetched_at")}
@@ -181,15 +181,19 @@ def _check_and_note(pages: dict[str, float], finished: dict[str, float]) -> None
 def store(options: argparse.Namespace) -> None:
     draw, detectors = random.Random(0), [n for n in api.reference().detectors if "falcon" not in n]
     targets = [parse_target(f"site-{n}.example") for n in range(options.stored)]
-    with new_home(), connected() as db:
+    with new_home(), open_store().connected() as db:
         began = time.perf_counter()
-        job_id = jobs.create_job(targets, api.load_settings(), "Made up", JobSource(), "")
+        job_id = jobs.create_job(
+            open_store(), targets, api.load_settings(), "Made up", JobSource(), ""
+        )
         print(f"{len(targets):,} sites queued in {time.perf_counter() - began:.2f} s")
-        for scan_id, _ in progress.claim(job_id, len(targets)):
+        for scan_id, _ in progress.claim(open_store(), job_id, len(targets)):
             deciles = tuple(sorted(draw.random() for _ in range(9)))
             decisions = dict.fromkeys(detectors, Decision(deciles, -1.0, deciles, True))
             judgement = Judgement(Verdict.NO_LLM_SIGNAL, WARM_UP[:90], -1.0, decisions=decisions)
-            progress.finish(scan_id, Conclusion(judgement, None, None, True), "", {}, "")
+            progress.finish(
+                open_store(), scan_id, Conclusion(judgement, None, None, True), "", {}, ""
+            )
         reads: dict[str, Callable[[], object]] = {
             "bare rows": lambda: db.execute("SELECT * FROM scans").fetchall(),
             "results": lambda: api.results(job_id),

@@ -5,7 +5,8 @@ A value comes from the default, then the saved file, then a `SITELENS_*` variabl
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from datetime import date
 from functools import cache
@@ -20,7 +21,7 @@ from sitelens.core.errors import InputError, storage_errors
 from sitelens.core.records.verdict import MIN_PAGES
 
 if TYPE_CHECKING:
-    from pydantic import TypeAdapter
+    from pydantic_settings import BaseSettings
 
 _ARCHIVE_URLS = ("wayback_url", "commoncrawl_index_url", "commoncrawl_data_url")
 
@@ -47,7 +48,7 @@ class Settings:
     delay: float = _setting(0.5, "Seconds between requests to one host.", ge=0, le=600)
     allow_private: tuple[str, ...] = _setting((), "A private network that may be scanned (CIDR).")
     source: Literal["live", "wayback", "commoncrawl"] = _setting("live", "Where pages come from.")
-    before: str = _setting("", "Read only an archive's captures from before this day (YYYY-MM-DD).")
+    before: str = _setting("", "Use only an archive's captures from before this day (YYYY-MM-DD).")
     proxy: str = _setting("", "The address of an HTTP proxy to crawl through.", secret=True)
     browser: str = _setting("auto", "For pages built by scripts: auto, off or a Chromium's path.")
     request_seconds: float = _setting(30.0, "The time limit for one request.", gt=0, le=3600)
@@ -87,7 +88,10 @@ class Settings:
 
 def load(**options: Any) -> Settings:
     """The settings in force. An option that is None is one that wasn't given."""
-    return _validate(saved() | _from_environment() | _given(options))
+    given, own = _given(options), saved()
+    _check_names(own | given)
+    with _explained():
+        return Settings(**dict(_model(layered=True)(**given)))
 
 
 def saved() -> dict[str, Any]:
@@ -103,7 +107,9 @@ def saved() -> dict[str, Any]:
 def save(**changes: Any) -> None:
     """Change the user's own defaults. None puts a setting back to Sitelens's default."""
     values = _given(saved() | changes)
-    valid = _validate(values)
+    _check_names(values)
+    with _explained():
+        valid = Settings(**dict(_model(layered=False)(**values)))
     with storage_errors(home()):
         home().mkdir(mode=0o700, parents=True, exist_ok=True)
         draft = _file().with_suffix(f".{os.getpid()}")
@@ -120,20 +126,17 @@ def _given(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _from_environment() -> dict[str, str]:
-    values = {f.name: os.environ.get(f"SITELENS_{f.name.upper()}") for f in fields(Settings)}
-    return {name: value for name, value in values.items() if value}
-
-
-def _validate(values: dict[str, Any]) -> Settings:
-    from pydantic import ValidationError
-
+def _check_names(values: Mapping[str, Any]) -> None:
     if unknown := values.keys() - {f.name for f in fields(Settings)}:
         raise InputError(f"There is no setting called {min(unknown)}.")
-    if isinstance(networks := values.get("allow_private"), str):
-        values = values | {"allow_private": networks.replace(",", " ").split()}
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    from pydantic import ValidationError
+
     try:
-        return _adapter().validate_python(values)
+        yield
     except ValidationError as error:
         first = error.errors()[0]
         advice = first["msg"].replace("Input", "it", 1)
@@ -141,10 +144,34 @@ def _validate(values: dict[str, Any]) -> Settings:
 
 
 @cache
-def _adapter() -> "TypeAdapter[Settings]":
-    from pydantic import TypeAdapter  # Too slow to import for `sitelens --help`.
+def _model(*, layered: bool) -> "type[BaseSettings]":
+    """`Settings` as a pydantic model. Unless `layered`, it takes only the values that it is given.
 
-    return TypeAdapter(Settings)
+    It is built on first use, because pydantic is too slow to import for `sitelens --help`.
+    """
+    from pydantic import Field, create_model, field_validator
+    from pydantic_settings import BaseSettings, InitSettingsSource
+
+    class Layers(
+        BaseSettings, env_prefix="SITELENS_", env_ignore_empty=True, enable_decoding=False
+    ):
+        @classmethod
+        def settings_customise_sources(
+            cls, settings_cls: Any, init_settings: Any, env_settings: Any, *_: Any, **__: Any
+        ) -> tuple[Any, ...]:
+            if not layered:
+                return (init_settings,)
+            return init_settings, env_settings, InitSettingsSource(settings_cls, saved())
+
+        @field_validator("allow_private", mode="before", check_fields=False)
+        @classmethod
+        def split_networks(cls, value: Any) -> Any:
+            return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    described: dict[str, Any] = {
+        f.name: (f.type, Field(f.default, **f.metadata)) for f in fields(Settings)
+    }
+    return create_model("Settings", __base__=Layers, **described)
 
 
 def _invalid(name: str, value: object, advice: str) -> InputError:

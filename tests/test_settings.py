@@ -2,7 +2,7 @@ import pytest
 
 from sitelens.core import settings
 from sitelens.core.errors import InputError
-from sitelens.core.worker import process
+from sitelens.core.service.preferences import worker_process
 
 
 def test_an_option_beats_a_variable_which_beats_the_file_which_beats_the_default(home, monkeypatch):
@@ -64,7 +64,7 @@ def test_the_worker_inherits_no_keys_and_no_settings(home, monkeypatch):
     hidden = ["BRAVE_API_KEY", "SERPAPI_API_KEY", "HF_TOKEN", "AWS_SECRET_ACCESS_KEY"]
     for name in [*hidden, "SITELENS_PROXY", "CUDA_VISIBLE_DEVICES"]:
         monkeypatch.setenv(name, "1")
-    inherited = process.environment()
+    inherited = worker_process().environment()
     assert inherited["CUDA_VISIBLE_DEVICES"] == "1"
     assert inherited.keys().isdisjoint(hidden)
     assert [name for name in inherited if name.startswith("SITELENS_")] == ["SITELENS_HOME"]

@@ -59,7 +59,7 @@ def show(scan: "Scan", result: "Result", *, as_json: bool, brief: bool = False) 
 
 
 def line(result: "Result") -> str:
-    """A site in one line: its verdict with the margin, or else its outcome with the reason."""
+    """A site in one line: its verdict with the margin, or else its state with the reason."""
     judged = result.verdict in JUDGED
     figures = f"margin {result.margin or 0:+.2f}, {result.pages_scored} pages"
     parts = [result.site, result.verdict or result.state, figures if judged else result.reason]

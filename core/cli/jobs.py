@@ -14,8 +14,8 @@ from sitelens.core.records.verdict import JUDGED
 def jobs(job: int | None, as_json: bool) -> None:
     """List the latest jobs and the disk space in use, or one job's sites."""
     from sitelens.core.service.jobs import list_jobs
+    from sitelens.core.service.preferences import data_folder
     from sitelens.core.service.results import disk_use, list_results
-    from sitelens.core.settings import home
 
     keys: tuple[str, ...]
     if job is not None:
@@ -30,7 +30,7 @@ def jobs(job: int | None, as_json: bool) -> None:
         when = f"{each.created_at.astimezone():%Y-%m-%d %H:%M}"
         text = f"{each.id}  {when}  {each.state:<11}  {each.name}: {following.tally(each)}"
         emit(record, f"{text}  {each.error}".rstrip(), as_json=as_json)
-    click.echo(f"{home()} holds {disk_use() / 1e6:,.1f} MB.", err=True)
+    click.echo(f"{data_folder()} holds {disk_use() / 1e6:,.1f} MB.", err=True)
 
 
 @click.command()

@@ -16,7 +16,7 @@ from sitelens.core.settings import Settings
 
 
 class State(StrEnum):
-    """Of a job. A scan is only ever queued, running or done."""
+    """The state of a job. A scan is only ever queued, running or done."""
 
     QUEUED = "queued"
     RUNNING = "running"
@@ -37,7 +37,7 @@ class Visit:
     fetched_at: datetime | None = None
     """None if its address ruled it out, so that it was never asked for."""
     sha256: str | None = None
-    """Of the HTML, if any came."""
+    """The digest of the HTML, if any came."""
     rendered: bool = False
     page: Page | None = None
     rejection: Rejection | None = None
@@ -45,7 +45,7 @@ class Visit:
     """What was scored: the page's prose without what the site repeats."""
     scores: dict[str, float] | None = None
     left_out: bool = False
-    """By an analyst. The stored verdict still counts it."""
+    """An analyst left it out. The stored verdict still counts it."""
 
     @property
     def scored_page(self) -> ScoredPage | None:
@@ -56,7 +56,7 @@ class Visit:
 
 @dataclass(frozen=True)
 class Visited:
-    """News from a running scan: a page is new, or its text or scores have changed."""
+    """An event of a running scan: a page is new, or its text or scores have changed."""
 
     visit: Visit
     fetched: Fetched | None = None
@@ -65,7 +65,7 @@ class Visited:
 
 @dataclass(frozen=True)
 class Conclusion:
-    """The last news from a scan."""
+    """The last event of a scan."""
 
     judgement: Judgement
     crawl: CrawlSummary | None
@@ -81,7 +81,7 @@ class Funnel:
     """Addresses seen in sitemaps, links or archives."""
     visited: int
     """Of those, the ones that were asked for."""
-    read: int
+    web_pages: int
     """Of those, the ones that answered with HTML."""
     passed: int
     """Of those, the ones that passed the filters."""
@@ -89,12 +89,16 @@ class Funnel:
     dropped: dict[Reason, int]
     """Sampled addresses by the reason they were dropped for, commonest first."""
 
+    @property
+    def read(self) -> int:
+        return self.web_pages
+
     @classmethod
     def of(cls, visits: Sequence[Visit], crawl: CrawlSummary | None) -> "Funnel":
         return cls(
             found=max(crawl.urls_found if crawl else 0, len(visits)),
             visited=sum(v.fetched_at is not None for v in visits),
-            read=sum(v.sha256 is not None for v in visits),
+            web_pages=sum(v.sha256 is not None for v in visits),
             passed=sum(v.rejection is None for v in visits),
             scored=sum(v.scores is not None for v in visits),
             dropped=dict(Counter(v.rejection.reason for v in visits if v.rejection).most_common()),
@@ -103,7 +107,7 @@ class Funnel:
 
 @dataclass(frozen=True)
 class Review:
-    """An analyst's word on a site. It belongs to one view of the site, and outlives any scan."""
+    """An analyst's verdict or note. It belongs to one view of the site, and outlives any scan."""
 
     verdict: Verdict | None
     """The analyst's own verdict, or None for a note alone."""
@@ -138,7 +142,7 @@ class Result:
     reused: bool
     """The job took this result from an earlier one."""
     previous_verdict: Verdict | None
-    """Of the scan before this one, of the same site and view."""
+    """The verdict of the scan before this one, of the same site and view."""
     review: Review | None
 
     @property

@@ -4,22 +4,40 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from sitelens.core.errors import InputError
-from sitelens.core.records.scan import Scan, State
+from sitelens.core.records.scan import Result, Scan, SharedId, State, Visit
 from sitelens.core.records.target import Target
-from sitelens.core.records.verdict import Judgement
+from sitelens.core.records.verdict import Judgement, Verdict
 from sitelens.core.service.detection import forget_readings, get_reference, judge_pages, surprise
-from sitelens.core.store import deletion
-from sitelens.core.store.deletion import disk_use as disk_use
-from sitelens.core.store.reviews import leave_out as leave_out
-from sitelens.core.store.reviews import review as review
-from sitelens.core.store.scans import get_scan as get_scan
-from sitelens.core.store.scans import job_pages as job_pages
-from sitelens.core.store.scans import list_results as list_results
-from sitelens.core.store.scans import shared_ids as shared_ids
-from sitelens.core.store.scans import site_history as site_history
+from sitelens.core.service.preferences import open_store
+from sitelens.core.store import deletion, reviews, scans
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+def list_results(job_id: int | None = None, *, start: int = 0, limit: int = -1) -> list[Result]:
+    """A job's results, one for each target in order. With no job, every scan, newest first."""
+    return scans.list_results(open_store(), job_id, start=start, limit=limit)
+
+
+def site_history(site: str) -> list[Result]:
+    """Every scan of a site, newest crawl first. A site that moved is found by either name."""
+    return scans.site_history(open_store(), site)
+
+
+def get_scan(scan_id: int) -> Scan:
+    """One scan with its pages and all its evidence."""
+    return scans.get_scan(open_store(), scan_id)
+
+
+def job_pages(job_id: int) -> Iterator[tuple[int, Visit]]:
+    """Each page of a job with its scan's ID, in order, without the text."""
+    return scans.job_pages(open_store(), job_id)
+
+
+def shared_ids(scan_id: int) -> list[SharedId]:
+    """A scan's AdSense, analytics and affiliate IDs, each with the other sites that have it."""
+    return scans.shared_ids(open_store(), scan_id)
 
 
 def find_scan(site: str) -> Scan:
@@ -30,6 +48,16 @@ def find_scan(site: str) -> Scan:
         if finished := [result for result in site_history(key) if result.state == State.DONE]:
             return get_scan(min(finished, key=lambda result: bool(result.view)).scan_id)
     raise InputError(f"There is no finished scan of {site}; run `sitelens scan` first.")
+
+
+def review(scan_id: int, verdict: Verdict | str | None = None, note: str = "") -> None:
+    """Give a scan's site the analyst's verdict, a note or both. With neither, clear its review."""
+    reviews.review(open_store(), scan_id, verdict, note)
+
+
+def leave_out(scan_id: int, position: int, left_out: bool = True) -> None:
+    """Record that a page shouldn't count, or that it should after all."""
+    reviews.leave_out(open_store(), scan_id, position, left_out)
 
 
 def rejudge(scan: Scan) -> Judgement:
@@ -48,12 +76,17 @@ def site_report(scan_id: int) -> str:
 
 def delete_scan(scan_id: int) -> None:
     """Delete a scan with its pages and their cached scores. The site's review stays."""
-    deletion.delete_scan(scan_id, forget_readings)
+    deletion.delete_scan(open_store(), scan_id, forget_readings)
 
 
 def delete_job(job_id: int) -> None:
     """Delete a job with its file and its scans, but for those that another job has reused."""
-    deletion.delete_job(job_id, forget_readings)
+    deletion.delete_job(open_store(), job_id, forget_readings)
+
+
+def disk_use() -> int:
+    """Bytes in the data folder: the store and the cache of scores, but not the models."""
+    return deletion.disk_use(open_store())
 
 
 def results_frame(job_id: int | None = None) -> "pd.DataFrame":

@@ -1,4 +1,4 @@
-"""Texts and saved pages, extracted or scored outside any scan."""
+"""Texts that are scored outside any scan."""
 
 import time
 from collections.abc import Iterable
@@ -6,9 +6,8 @@ from typing import Any
 
 from sitelens.core.errors import InputError, WorkerError
 from sitelens.core.records.scan import TextCheck
-from sitelens.core.service.preferences import load_settings
+from sitelens.core.service.preferences import load_settings, open_store, worker_process
 from sitelens.core.store import texts as queued_texts
-from sitelens.core.worker import process
 
 POLL_SECONDS = 0.1
 MAX_TEXT_CHARACTERS = 1_000_000
@@ -22,11 +21,12 @@ def score_texts(texts: str | Iterable[str], **settings: Any) -> list[TextCheck]:
     if max(map(len, given)) > MAX_TEXT_CHARACTERS:
         raise InputError(f"A text to score can have at most {MAX_TEXT_CHARACTERS:,} characters.")
     clean = [text.encode(errors="replace").decode() for text in given]
-    with queued_texts.queued(clean, load_settings(**settings)) as ids:
+    store, process = open_store(), worker_process()
+    with queued_texts.queued(store, clean, load_settings(**settings)) as ids:
         process.start()
         while True:
             running = process.alive()
-            if answers := queued_texts.answers(ids):
+            if answers := queued_texts.answers(store, ids):
                 return answers
             if not running:
                 raise WorkerError(process.why_it_stopped())

@@ -13,18 +13,23 @@ from sitelens.core.records.scan import Job, JobSource, State
 from sitelens.core.records.target import Target
 from sitelens.core.records.verdict import Verdict
 from sitelens.core.settings import Settings
-from sitelens.core.store.database import dump, moment, parse, reading, writing
+from sitelens.core.store.database import Store, dump, moment, parse
 
 SECONDS_A_DAY = 86_400
 
 
 def create_job(
-    targets: Sequence[Target], settings: Settings, name: str, source: JobSource, reuse: str | None
+    store: Store,
+    targets: Sequence[Target],
+    settings: Settings,
+    name: str,
+    source: JobSource,
+    reuse: str | None,
 ) -> int:
     """Queue the targets. Recent results are taken over if `reuse` names their classifiers."""
     oldest = time.time() - settings.reuse_days * SECONDS_A_DAY
     requests = _requests(targets, settings)
-    with writing() as db:
+    with store.write_transaction() as db:
         job_id = _insert_job(db, name, len(targets), settings, source)
         scans: dict[str, tuple[int, bool]] = {}
         for position, (target, request) in enumerate(zip(targets, requests, strict=True)):
@@ -40,14 +45,14 @@ def create_job(
                 "INSERT INTO entries VALUES (?, ?, ?, ?, ?)",
                 (job_id, position, *scans[request], dump(target)),
             )
-        settle(db, job_id)
+        close_if_finished(db, job_id)
     return job_id
 
 
-def create_rescore(job_id: int, only_scan: int | None, settings: Settings) -> int:
-    """Queue a copy of a job that reads the stored pages of its finished scans afresh."""
-    source = JobSource() if only_scan else job_source(job_id)
-    with writing() as db:
+def create_rescore(store: Store, job_id: int, only_scan: int | None, settings: Settings) -> int:
+    """Queue a copy of a job that judges the stored pages of its finished scans afresh."""
+    source = JobSource() if only_scan else job_source(store, job_id)
+    with store.write_transaction() as db:
         old = job_row(db, job_id)
         entries = db.execute(
             "SELECT e.*, site, verdict, rescore FROM entries e JOIN scans ON id = scan_id"
@@ -60,33 +65,33 @@ def create_rescore(job_id: int, only_scan: int | None, settings: Settings) -> in
         new_id = _insert_job(db, f"{name}, rescored", len(entries), settings, source)
         for entry in entries:
             # Stricter filters can leave a cut-off crawl short, and looser ones must undo that.
-            unread = entry["verdict"] in (Verdict.BLOCKED, Verdict.UNREACHABLE)
-            failed = unread and not entry["rescore"]
+            no_pages = entry["verdict"] in (Verdict.BLOCKED, Verdict.UNREACHABLE)
+            failed = no_pages and not entry["rescore"]
             scan_id = entry["scan_id"] if failed else _copy_scan(db, entry["scan_id"], new_id)
             db.execute(
                 "INSERT INTO entries VALUES (?, ?, ?, ?, ?)",
                 (new_id, entry["position"], scan_id, failed, entry["target"]),
             )
-        settle(db, new_id)
+        close_if_finished(db, new_id)
     return new_id
 
 
-def pause(job_id: int) -> None:
+def pause(store: Store, job_id: int) -> None:
     """Stop a job where it is. Resuming carries on from the last page."""
-    with writing() as db:
+    with store.write_transaction() as db:
         if job_row(db, job_id)["state"] not in (State.DONE, State.CANCELLED):
             _set_state(db, job_id, State.PAUSED)
 
 
-def cancel(job_id: int) -> None:
+def cancel(store: Store, job_id: int) -> None:
     """Give up a job's unfinished sites. Its finished results stay."""
-    with writing() as db:
+    with store.write_transaction() as db:
         if job_row(db, job_id)["state"] != State.DONE:
             _set_state(db, job_id, State.CANCELLED)
 
 
-def interrupt(job_id: int, error: str) -> None:
-    with writing() as db:
+def interrupt(store: Store, job_id: int, error: str) -> None:
+    with store.write_transaction() as db:
         db.execute(
             "UPDATE jobs SET state = 'interrupted', error = ?"
             " WHERE id = ? AND state IN ('queued', 'running')",
@@ -94,16 +99,16 @@ def interrupt(job_id: int, error: str) -> None:
         )
 
 
-def requeue(job_id: int) -> None:
-    with writing() as db:
+def requeue(store: Store, job_id: int) -> None:
+    with store.write_transaction() as db:
         if job_row(db, job_id)["state"] != State.DONE:
             _set_state(db, job_id, State.QUEUED)
-            settle(db, job_id)
+            close_if_finished(db, job_id)
 
 
-def requeue_failures(job_id: int) -> list[int]:
+def requeue_failures(store: Store, job_id: int) -> list[int]:
     """Give each blocked or unreachable site of a job a new scan. Returns the scans replaced."""
-    with writing() as db:
+    with store.write_transaction() as db:
         job = job_row(db, job_id)
         if job["state"] in (State.PAUSED, State.CANCELLED):
             raise InputError(
@@ -127,7 +132,7 @@ def requeue_failures(job_id: int) -> list[int]:
     return [row["id"] for row in failed]
 
 
-def settle(db: Connection, job_id: int) -> None:
+def close_if_finished(db: Connection, job_id: int) -> None:
     """Mark a job as done if it has nothing left to scan."""
     db.execute(
         "UPDATE jobs SET state = 'done', error = '' WHERE id = :id AND NOT EXISTS"
@@ -136,28 +141,30 @@ def settle(db: Connection, job_id: int) -> None:
     )
 
 
-def job(job_id: int) -> Job:
-    with reading() as db:
+def job(store: Store, job_id: int) -> Job:
+    with store.read_transaction() as db:
         return _job(db, job_row(db, job_id))
 
 
-def jobs(limit: int) -> list[Job]:
-    with reading() as db:
+def jobs(store: Store, limit: int) -> list[Job]:
+    with store.read_transaction() as db:
         rows = db.execute("SELECT * FROM jobs ORDER BY id DESC LIMIT ?", (limit,)).fetchall()
         return [_job(db, row) for row in rows]
 
 
-def unfinished_jobs() -> list[int]:
-    with reading() as db:
+def unfinished_jobs(
+    store: Store,
+) -> list[int]:
+    with store.read_transaction() as db:
         rows = db.execute(
             "SELECT id FROM jobs WHERE state NOT IN ('done', 'cancelled') ORDER BY id"
         )
         return [row["id"] for row in rows]
 
 
-def job_source(job_id: int) -> JobSource:
+def job_source(store: Store, job_id: int) -> JobSource:
     """What was handed in with a job: the uploaded file, or a survey's queries."""
-    with reading() as db:
+    with store.read_transaction() as db:
         job_row(db, job_id)
         row = db.execute("SELECT * FROM sources WHERE job_id = ?", (job_id,)).fetchone()
     return JobSource(json.loads(row["details"]), row["file"])
@@ -193,7 +200,7 @@ def _insert_scan(
 
 
 def _view(target: Target, settings: Settings) -> str:
-    """A verdict on an old copy or on chosen pages is no word on the live site as a whole."""
+    """What a scan looks at. An old copy or chosen pages say nothing of the whole live site."""
     parts = ["hand-picked"] if target.pages else []
     if settings.source != "live":
         parts.append(settings.source + (settings.before and f" before {settings.before}"))

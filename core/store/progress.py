@@ -9,13 +9,15 @@ from sqlite3 import Connection
 from sitelens.core.records.fetch import CrawlSummary, Fetched
 from sitelens.core.records.page import Signals
 from sitelens.core.records.scan import Conclusion, Visit, Visited
-from sitelens.core.store.database import dump, reading, writing
-from sitelens.core.store.jobs import settle
+from sitelens.core.store.database import Store, dump
+from sitelens.core.store.jobs import close_if_finished
 
 
-def recover() -> None:
+def recover(
+    store: Store,
+) -> None:
     """Put back what a dead worker was doing."""
-    with writing() as db:
+    with store.write_transaction() as db:
         db.execute("UPDATE jobs SET state = 'queued', running_since = NULL WHERE state = 'running'")
         db.execute(
             "UPDATE scans SET state = 'queued' WHERE state = 'running'"
@@ -23,16 +25,18 @@ def recover() -> None:
         )
 
 
-def active_jobs() -> dict[int, int]:
+def active_jobs(
+    store: Store,
+) -> dict[int, int]:
     """The size of each job that should be running, by ID, smallest first."""
-    with reading() as db:
+    with store.read_transaction() as db:
         active = "SELECT id, size FROM jobs WHERE state IN ('queued', 'running') ORDER BY size, id"
         return dict(db.execute(active))
 
 
-def claim(job_id: int, limit: int) -> list[tuple[int, bool]]:
+def claim(store: Store, job_id: int, limit: int) -> list[tuple[int, bool]]:
     """Start a job's next scans. Gives each one's ID, and whether it is a rescore."""
-    with writing() as db:
+    with store.write_transaction() as db:
         rows = db.execute(
             "UPDATE scans SET state = 'running', started_at = coalesce(started_at, :now)"
             " WHERE id IN (SELECT id FROM scans WHERE job_id = :job AND state = 'queued'"
@@ -44,19 +48,19 @@ def claim(job_id: int, limit: int) -> list[tuple[int, bool]]:
             " WHERE id = ? AND state = 'queued'",
             (time.time(), job_id),
         )
-        settle(db, job_id)
+        close_if_finished(db, job_id)
     return sorted((row["id"], bool(row["rescore"])) for row in rows)
 
 
-def release(scan_id: int) -> None:
-    with writing() as db:
+def release(store: Store, scan_id: int) -> None:
+    with store.write_transaction() as db:
         db.execute(
             "UPDATE scans SET state = 'queued' WHERE id = ? AND state = 'running'", [scan_id]
         )
 
 
-def fetched(scan_id: int, visit: Visit) -> Fetched:
-    with reading() as db:
+def fetched(store: Store, scan_id: int, visit: Visit) -> Fetched:
+    with store.read_transaction() as db:
         url, content_type, html = db.execute(
             "SELECT final_url, content_type, html FROM pages JOIN bodies USING (sha256)"
             " WHERE scan_id = ? AND position = ?",
@@ -65,7 +69,7 @@ def fetched(scan_id: int, visit: Visit) -> Fetched:
     return Fetched(url, zlib.decompress(html), content_type, visit.rendered)
 
 
-def record(scan_id: int, visited: Visited) -> bool:
+def record(store: Store, scan_id: int, visited: Visited) -> bool:
     """Store a new or changed page. False if the scan has been deleted meanwhile."""
     visit, fetched = visited.visit, visited.fetched
     html = fetched and zlib.compress(fetched.body)
@@ -86,7 +90,7 @@ def record(scan_id: int, visited: Visited) -> bool:
         "page": visit.page and zlib.compress(dump(visit.page).encode()),
     }
     changing = ("rejection", "scores", "text_sha256", "text", "page")
-    with writing() as db:
+    with store.write_transaction() as db:
         if not _exists(db, scan_id):
             return False
         if html:
@@ -103,18 +107,23 @@ def record(scan_id: int, visited: Visited) -> bool:
 
 
 def finish(
-    scan_id: int, outcome: Conclusion, classifiers: str, models: Mapping[str, str], scorer: str
+    store: Store,
+    scan_id: int,
+    conclusion: Conclusion,
+    classifiers: str,
+    models: Mapping[str, str],
+    scorer: str,
 ) -> None:
-    judgement = outcome.judgement
+    judgement = conclusion.judgement
     deciles = {name: decision.deciles for name, decision in judgement.decisions.items()}
-    with writing() as db:
+    with store.write_transaction() as db:
         if not _exists(db, scan_id):
             return
-        # A rescore may settle on fewer pages than the scan that it copies.
+        # A rescore may close_if_finished on fewer pages than the scan that it copies.
         db.execute(
-            "DELETE FROM pages WHERE scan_id = ? AND position >= ?", (scan_id, outcome.visits)
+            "DELETE FROM pages WHERE scan_id = ? AND position >= ?", (scan_id, conclusion.visits)
         )
-        _record_crawl(db, scan_id, outcome.crawl)
+        _record_crawl(db, scan_id, conclusion.crawl)
         db.execute(
             "UPDATE evidence SET judgement = ?, models = ?, scorer = ? WHERE scan_id = ?",
             (dump(judgement), dump(models), scorer, scan_id),
@@ -129,11 +138,11 @@ def finish(
                 "id": scan_id,
                 "now": time.time(),
                 "deciles": dump(deciles),
-                "classifiers": classifiers if outcome.reusable else None,
-                "site": outcome.crawl and outcome.crawl.site,
+                "classifiers": classifiers if conclusion.reusable else None,
+                "site": conclusion.crawl and conclusion.crawl.site,
             },
         ).fetchone()
-        settle(db, job_id)
+        close_if_finished(db, job_id)
 
 
 def _exists(db: Connection, scan_id: int) -> bool:

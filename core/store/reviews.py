@@ -4,13 +4,15 @@ import time
 
 from sitelens.core.errors import InputError
 from sitelens.core.records.verdict import JUDGED, Verdict
-from sitelens.core.store.database import writing
+from sitelens.core.store.database import Store
 from sitelens.core.store.scans import scan_row
 
 
-def review(scan_id: int, verdict: Verdict | str | None = None, note: str = "") -> None:
+def review(
+    store: Store, scan_id: int, verdict: Verdict | str | None = None, note: str = ""
+) -> None:
     """Give a scan's site the analyst's verdict, a note or both. With neither, clear its review."""
-    with writing() as db:
+    with store.write_transaction() as db:
         scan = scan_row(db, scan_id)
         if verdict and verdict not in (*JUDGED, scan["verdict"]):
             raise InputError(f"A review's verdict is one of {', '.join(JUDGED)}.")
@@ -23,9 +25,9 @@ def review(scan_id: int, verdict: Verdict | str | None = None, note: str = "") -
             )
 
 
-def leave_out(scan_id: int, position: int, left_out: bool = True) -> None:
+def leave_out(store: Store, scan_id: int, position: int, left_out: bool = True) -> None:
     """Record that a page shouldn't count, or that it should after all."""
-    with writing() as db:
+    with store.write_transaction() as db:
         changed = db.execute(
             "UPDATE pages SET left_out = ? WHERE scan_id = ? AND position = ?",
             (left_out, scan_id, position),

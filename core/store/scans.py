@@ -1,4 +1,4 @@
-"""Reading scans, in brief for tables and in full for a site's page."""
+"""Loading scans, in brief for tables and in full for a site's page."""
 
 import json
 import zlib
@@ -16,7 +16,7 @@ from sitelens.core.records.scan import Result, Review, Scan, SharedId, State, Vi
 from sitelens.core.records.target import Target
 from sitelens.core.records.verdict import Judgement, Verdict
 from sitelens.core.settings import Settings
-from sitelens.core.store.database import moment, parse, reading
+from sitelens.core.store.database import Store, moment, parse
 from sitelens.core.store.jobs import job_row
 
 _COLUMNS = """
@@ -32,9 +32,11 @@ _REVIEWED = "LEFT JOIN reviews r USING (site, view)"
 _SCANS = f"SELECT {_COLUMNS}, s.target, 0 AS reused FROM scans s {_REVIEWED}"
 
 
-def list_results(job_id: int | None = None, *, start: int = 0, limit: int = -1) -> list[Result]:
+def list_results(
+    store: Store, job_id: int | None = None, *, start: int = 0, limit: int = -1
+) -> list[Result]:
     """A job's results, one for each target in order. With no job, every scan, newest first."""
-    with reading() as db:
+    with store.read_transaction() as db:
         if job_id is None:
             rows = db.execute(f"{_SCANS} ORDER BY s.id DESC LIMIT ? OFFSET ?", (limit, start))
         else:
@@ -50,9 +52,9 @@ def list_results(job_id: int | None = None, *, start: int = 0, limit: int = -1) 
         return [Result(**_brief(row)) for row in rows]
 
 
-def site_history(site: str) -> list[Result]:
+def site_history(store: Store, site: str) -> list[Result]:
     """Every scan of a site, newest crawl first. A site that moved is found by either name."""
-    with reading() as db:
+    with store.read_transaction() as db:
         rows = db.execute(
             f"{_SCANS} WHERE s.site = :site OR s.asked_site = :site"
             " ORDER BY s.started_at DESC NULLS FIRST, s.id DESC",
@@ -61,9 +63,9 @@ def site_history(site: str) -> list[Result]:
         return [Result(**_brief(row)) for row in rows]
 
 
-def get_scan(scan_id: int) -> Scan:
+def get_scan(store: Store, scan_id: int) -> Scan:
     """One scan with its pages and all its evidence."""
-    with reading() as db:
+    with store.read_transaction() as db:
         scan_row(db, scan_id)
         brief = db.execute(f"{_SCANS} WHERE s.id = ?", (scan_id,)).fetchone()
         more = db.execute(
@@ -85,9 +87,9 @@ def get_scan(scan_id: int) -> Scan:
         )
 
 
-def job_pages(job_id: int) -> Iterator[tuple[int, Visit]]:
+def job_pages(store: Store, job_id: int) -> Iterator[tuple[int, Visit]]:
     """Each page of a job with its scan's ID, in order. For speed, `page` and `text` are empty."""
-    with reading() as db:
+    with store.read_transaction() as db:
         job_row(db, job_id)
         rows = db.execute(
             "SELECT scan_id, p.position, url, fetched_at, sha256, rendered, left_out, rejection,"
@@ -100,9 +102,9 @@ def job_pages(job_id: int) -> Iterator[tuple[int, Visit]]:
             yield row["scan_id"], _visit(row)
 
 
-def shared_ids(scan_id: int) -> list[SharedId]:
+def shared_ids(store: Store, scan_id: int) -> list[SharedId]:
     """A scan's AdSense, analytics and affiliate IDs, each with the other sites that have it."""
-    with reading() as db:
+    with store.read_transaction() as db:
         site = scan_row(db, scan_id)["site"]
         found = []
         for kind, value in db.execute(

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from sitelens.core.errors import ModelError, WorkerError
 from sitelens.core.records.scan import TextCheck
 from sitelens.core.settings import Settings
-from sitelens.core.store.database import dump, parse, reading, writing
+from sitelens.core.store.database import Store, dump, parse
 
 
 @contextmanager
-def queued(texts: Sequence[str], settings: Settings) -> Iterator[tuple[int, int]]:
+def queued(store: Store, texts: Sequence[str], settings: Settings) -> Iterator[tuple[int, int]]:
     """Queue the texts for the length of the block, and give their first and last IDs."""
-    with writing() as db:
+    with store.write_transaction() as db:
         db.executemany(
             "INSERT INTO checks (settings, text) VALUES (?, ?)",
             [(dump(settings), text) for text in texts],
@@ -22,15 +22,15 @@ def queued(texts: Sequence[str], settings: Settings) -> Iterator[tuple[int, int]
     try:
         yield ids
     finally:
-        with writing() as db:
+        with store.write_transaction() as db:
             db.execute("PRAGMA secure_delete = ON")
             db.execute("DELETE FROM checks WHERE id BETWEEN ? AND ?", ids)
 
 
-def answers(ids: tuple[int, int]) -> list[TextCheck] | None:
+def answers(store: Store, ids: tuple[int, int]) -> list[TextCheck] | None:
     """All the answers, or None while any is missing."""
     mine = "FROM checks WHERE id BETWEEN ? AND ?"
-    with reading() as db:
+    with store.read_transaction() as db:
         kept, done, error = db.execute(
             f"SELECT count(*), total(answer NOT NULL), max(error) {mine}", ids
         ).fetchone()
@@ -44,14 +44,16 @@ def answers(ids: tuple[int, int]) -> list[TextCheck] | None:
         return [parse(TextCheck, row["answer"]) for row in rows]
 
 
-def drop_answered() -> None:
-    """Whoever asked was killed, or would have taken them by the time a new worker starts."""
-    with writing() as db:
+def drop_answered(
+    store: Store,
+) -> None:
+    """Delete answers that nobody collected, because the process that asked was killed."""
+    with store.write_transaction() as db:
         db.execute("DELETE FROM checks WHERE answer NOT NULL OR error NOT NULL")
 
 
-def waiting(limit: int) -> list[tuple[int, str, Settings]]:
-    with reading() as db:
+def waiting(store: Store, limit: int) -> list[tuple[int, str, Settings]]:
+    with store.read_transaction() as db:
         rows = db.execute(
             "SELECT * FROM checks WHERE answer IS NULL AND error IS NULL ORDER BY id LIMIT ?",
             (limit,),
@@ -59,11 +61,11 @@ def waiting(limit: int) -> list[tuple[int, str, Settings]]:
         return [(row["id"], row["text"], parse(Settings, row["settings"])) for row in rows]
 
 
-def answer(check_id: int, check: TextCheck) -> None:
-    with writing() as db:
+def answer(store: Store, check_id: int, check: TextCheck) -> None:
+    with store.write_transaction() as db:
         db.execute("UPDATE checks SET answer = ? WHERE id = ?", (dump(check), check_id))
 
 
-def fail(check_id: int, error: str) -> None:
-    with writing() as db:
+def fail(store: Store, check_id: int, error: str) -> None:
+    with store.write_transaction() as db:
         db.execute("UPDATE checks SET error = ? WHERE id = ?", (error, check_id))

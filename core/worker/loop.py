@@ -1,4 +1,4 @@
-"""The worker's round: see what is queued, keep sites in flight, and store what they yield."""
+"""The worker's loop: see what is queued, keep sites running, and store what they yield."""
 
 import asyncio
 import logging
@@ -20,8 +20,9 @@ from sitelens.core.profiles.models import classifiers_fingerprint
 from sitelens.core.profiles.tokens import count_tokens, tokenizer
 from sitelens.core.records.scan import Conclusion, TextCheck
 from sitelens.core.records.verdict import Judgement, Verdict
-from sitelens.core.settings import Settings, home
+from sitelens.core.settings import Settings
 from sitelens.core.store import jobs, progress, texts
+from sitelens.core.store.database import Store
 from sitelens.core.store.scans import get_scan
 from sitelens.core.worker.batches import BATCH, Batcher, Rank
 from sitelens.core.worker.extractors import Extractors
@@ -45,15 +46,16 @@ class _RunningScan:
 
 class Worker:
     def __init__(
-        self, lock: WorkerLock, crawler: Crawler, extractors: Extractors, batcher: Batcher
+        self,
+        store: Store,
+        lock: WorkerLock,
+        crawler: Crawler,
+        extractors: Extractors,
+        batcher: Batcher,
     ) -> None:
-        self._lock, self._crawler, self._extractors, self._batcher = (
-            lock,
-            crawler,
-            extractors,
-            batcher,
-        )
-        self._classifiers = classifiers_fingerprint(home())
+        self._database, self._folder, self._lock = store, store.folder, lock
+        self._crawler, self._extractors, self._batcher = crawler, extractors, batcher
+        self._classifiers = classifiers_fingerprint(self._folder)
         # One thread keeps writes in order, and keeps a wait for the store from stalling requests.
         self._store_thread = ThreadPoolExecutor(1)
         self._scans: dict[int, _RunningScan] = {}
@@ -76,12 +78,14 @@ class Worker:
                 pasted = await self._store(texts.waiting, 2 * BATCH)
                 await self._clear_ended(active)
                 if active or pasted:
-                    if (classifiers := classifiers_fingerprint(home())) != self._classifiers:
+                    if (classifiers := classifiers_fingerprint(self._folder)) != self._classifiers:
                         await self._clear_ended({})  # Replayed, so that no site mixes old and new.
                         self._classifiers = classifiers
                     await self._start_waiting(active, pasted)
                     busy_at = time.monotonic()
-                elif time.monotonic() - busy_at > self._idle_seconds and self._lock.retire(_idle):
+                elif time.monotonic() - busy_at > self._idle_seconds and self._lock.retire(
+                    self._is_idle
+                ):
                     return
                 await asyncio.wait([scoring], timeout=TICK_SECONDS)
                 if scoring.done():
@@ -115,11 +119,11 @@ class Worker:
             if room > 0 and (small or self._batcher.backlog < MAX_BACKLOG):
                 for scan_id, rescore in await self._store(progress.claim, job_id, room):
                     rank = (min(size, SMALL_JOB + 1), next(self._places))
-                    scan = self._guard(job_id, scan_id, rescore, rank)
+                    scan = self._scan_or_fail(job_id, scan_id, rescore, rank)
                     self._scans[scan_id] = _RunningScan(job_id, asyncio.create_task(scan))
 
-    async def _guard(self, job_id: int, scan_id: int, rescore: bool, rank: Rank) -> None:
-        """Trouble of ours stops the job, to be resumed. A site that trips us up fails alone."""
+    async def _scan_or_fail(self, job_id: int, scan_id: int, rescore: bool, rank: Rank) -> None:
+        """A problem that every site would meet interrupts the job. A bug fails only this site."""
         try:
             await self._scan(scan_id, rescore, rank)
         except StorageError:
@@ -132,7 +136,7 @@ class Worker:
             log.exception("Scan %d failed", scan_id)
             reason = (
                 f"Sitelens itself failed on this site ({type(error).__name__}); retry it, and if"
-                f" that fails too, report it with {home() / 'worker.log'}."
+                f" that fails too, report it with {self._folder / 'worker.log'}."
             )
             failure = Conclusion(Judgement(Verdict.UNREACHABLE, reason), None, None, reusable=False)
             await self._store(progress.finish, scan_id, failure, self._classifiers, {}, "")
@@ -144,14 +148,14 @@ class Worker:
             return
         settings = scan.settings
         # The children count tokens, and a failure to download must not look like a bad page.
-        async with self._tokenizer_lock:  # Or every site in flight would load its own.
+        async with self._tokenizer_lock:  # Or every running site would load its own.
             await asyncio.to_thread(tokenizer)
         self._batcher.warm(settings)
         tools = Tools(
             self._crawler,
             partial(self._extractors.extract, strict=settings.strict),
             partial(self._batcher.score, settings=settings, rank=rank),
-            load_classifiers(home()),
+            load_classifiers(self._folder),
         )
         stored = partial(self._store, progress.fetched, scan_id)
         earlier = Earlier(scan.pages, stored, scan.crawl, complete=rescore)
@@ -178,13 +182,12 @@ class Worker:
             await self._store(texts.answer, check_id, TextCheck(text, tokens, scores))
 
     def _leave_soon(self) -> None:
-        """The cause may be in our environment, so let the next try start with the user's own."""
+        """Exit once idle, so that the next try gets a new worker with the user's variables."""
         self._idle_seconds = 0
 
     async def _store(self, function: Callable[..., T], *arguments: Any) -> T:
         loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._store_thread, function, *arguments)
+        return await loop.run_in_executor(self._store_thread, function, self._database, *arguments)
 
-
-def _idle() -> bool:
-    return not progress.active_jobs() and not texts.waiting(1)
+    def _is_idle(self) -> bool:
+        return not progress.active_jobs(self._database) and not texts.waiting(self._database, 1)

@@ -36,13 +36,120 @@ INHERITED = (
 )
 
 
+class WorkerProcess:
+    """The worker of one data folder, which may or may not be running."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.log = folder / "worker.log"
+
+    def alive(self) -> bool:
+        with self.gate():
+            return self._locked()
+
+    def start(self) -> None:
+        """Make sure that a worker is running. Call it after queueing the work."""
+        with self.gate():
+            if not self._locked():
+                self._spawn()
+
+    def stop(self) -> bool:
+        """False if none was running."""
+        with self.gate():
+            if not self._locked():
+                return False
+            with suppress(ProcessLookupError):
+                os.kill(int((self.folder / "worker.pid").read_text()), signal.SIGTERM)
+            with self.lock().acquire(timeout=START_SECONDS):
+                self.set_status(
+                    "The worker was stopped; run `sitelens resume` to carry on.", fatal=True
+                )
+        return True
+
+    def environment(self) -> dict[str, str]:
+        kept = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("SITELENS_")
+            and any(fnmatchcase(name.upper(), pattern) for pattern in INHERITED)
+        }
+        folders = {name: Path(kept[name]) for name in ("HF_HOME", "HF_HUB_CACHE") if kept.get(name)}
+        folders["SITELENS_HOME"] = self.folder
+        return kept | {name: str(path.expanduser().absolute()) for name, path in folders.items()}
+
+    def set_status(self, text: str, *, fatal: bool = False) -> None:
+        """Overwrite a file of fixed size in place, which works even when the disk is full."""
+        line = (("!" if fatal else " ") + text).encode(errors="replace")
+        with suppress(OSError):
+            descriptor = os.open(self.folder / "worker.status", os.O_WRONLY | os.O_CREAT, 0o600)
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(line[:STATUS_BYTES].ljust(STATUS_BYTES))
+
+    def status(self) -> str:
+        return self._status_line()[1:].strip() if self.alive() else ""
+
+    def why_it_stopped(self) -> str:
+        if (status := self._status_line()).startswith("!"):
+            return status[1:].strip()
+        return (
+            f"The worker stopped before it was done (its log is {self.log});"
+            " run `sitelens resume` to carry on."
+        )
+
+    def lock(self) -> BaseFileLock:
+        return FileLock(self.folder / "worker.lock", thread_local=False)
+
+    @contextmanager
+    def gate(self) -> Iterator[None]:
+        """While this is held, no worker starts or retires."""
+        with storage_errors(self.folder):
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with FileLock(self.folder / "gate.lock"):
+                yield
+
+    def _spawn(self) -> None:
+        self.set_status("")
+        with self.log.open("ab") as log:
+            if log.tell() > MAX_LOG_BYTES:
+                log.truncate(0)
+            child = subprocess.Popen(
+                COMMAND,
+                cwd=self.folder,
+                env=self.environment(),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        threading.Thread(target=child.wait, daemon=True).start()
+        deadline = time.monotonic() + START_SECONDS
+        while not self._locked():
+            if child.poll() is not None or time.monotonic() > deadline:
+                child.kill()
+                raise WorkerError(self.why_it_stopped())
+            time.sleep(0.02)
+
+    def _status_line(self) -> str:
+        try:
+            return (self.folder / "worker.status").read_text("utf-8", errors="replace")
+        except OSError:
+            return ""
+
+    def _locked(self) -> bool:
+        try:
+            with self.lock().acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
+
+
 class WorkerLock:
     """The running worker's claim to be the only one."""
 
-    def __init__(self) -> None:
-        self._lock = _worker_lock()
-        with storage_errors(home()):
-            (home() / "worker.pid").write_text(str(os.getpid()))
+    def __init__(self, process: WorkerProcess) -> None:
+        self._process, self._lock = process, process.lock()
+        with storage_errors(process.folder):
+            (process.folder / "worker.pid").write_text(str(os.getpid()))
             self._lock.acquire(timeout=START_SECONDS)
         self._file = Path(self._lock.lock_file).stat()
 
@@ -54,117 +161,20 @@ class WorkerLock:
             return False
 
     def retire(self, idle: Callable[[], bool]) -> bool:
-        with _gate():
+        """Give up the claim if there is still nothing to do."""
+        with self._process.gate():
             if leaving := idle():
                 self._lock.release()
         return leaving
 
 
-def alive() -> bool:
-    with _gate():
-        return _locked()
-
-
 def start() -> None:
-    """Make sure that a worker is running. Call it after queueing the work."""
-    with _gate():
-        if not _locked():
-            _spawn()
+    WorkerProcess(home()).start()
 
 
 def stop_worker() -> bool:
-    """End the worker now, to free its memory. Its jobs can be resumed. False if none ran."""
-    with _gate():
-        if not _locked():
-            return False
-        with suppress(ProcessLookupError):
-            os.kill(int((home() / "worker.pid").read_text()), signal.SIGTERM)
-        with _worker_lock().acquire(timeout=START_SECONDS):
-            set_status("The worker was stopped; run `sitelens resume` to carry on.", fatal=True)
-    return True
+    return WorkerProcess(home()).stop()
 
 
-def _spawn() -> None:
-    set_status("")
-    with (home() / "worker.log").open("ab") as log:
-        if log.tell() > MAX_LOG_BYTES:
-            log.truncate(0)
-        child = subprocess.Popen(
-            COMMAND,
-            cwd=home(),
-            env=environment(),
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        )
-    threading.Thread(target=child.wait, daemon=True).start()
-    deadline = time.monotonic() + START_SECONDS
-    while not _locked():
-        if child.poll() is not None or time.monotonic() > deadline:
-            child.kill()
-            raise WorkerError(why_it_stopped())
-        time.sleep(0.02)
-
-
-def environment() -> dict[str, str]:
-    kept = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith("SITELENS_")
-        and any(fnmatchcase(name.upper(), pattern) for pattern in INHERITED)
-    }
-    folders = {name: Path(kept[name]) for name in ("HF_HOME", "HF_HUB_CACHE") if kept.get(name)}
-    folders["SITELENS_HOME"] = home()
-    return kept | {name: str(path.expanduser().absolute()) for name, path in folders.items()}
-
-
-def set_status(text: str, *, fatal: bool = False) -> None:
-    """Overwrite a file of fixed size in place, which works even when the disk is full."""
-    line = (("!" if fatal else " ") + text).encode(errors="replace")
-    with suppress(OSError):
-        descriptor = os.open(home() / "worker.status", os.O_WRONLY | os.O_CREAT, 0o600)
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(line[:STATUS_BYTES].ljust(STATUS_BYTES))
-
-
-def worker_status() -> str:
-    """What the worker is doing with the models (downloading, or on which device), if it runs."""
-    return _status()[1:].strip() if alive() else ""
-
-
-def why_it_stopped() -> str:
-    """Why the worker is gone, as far as anyone knows."""
-    if (status := _status()).startswith("!"):
-        return status[1:].strip()
-    return (
-        f"The worker stopped before it was done (its log is {home() / 'worker.log'});"
-        " run `sitelens resume` to carry on."
-    )
-
-
-def _status() -> str:
-    try:
-        return (home() / "worker.status").read_text("utf-8", errors="replace")
-    except OSError:
-        return ""
-
-
-def _locked() -> bool:
-    try:
-        with _worker_lock().acquire(blocking=False):
-            return False
-    except Timeout:
-        return True
-
-
-def _worker_lock() -> BaseFileLock:
-    return FileLock(home() / "worker.lock", thread_local=False)
-
-
-@contextmanager
-def _gate() -> Iterator[None]:
-    with storage_errors(home()):
-        home().mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(home() / "gate.lock"):
-            yield
+def set_status(text: str) -> None:
+    WorkerProcess(home()).set_status(text)

@@ -11,6 +11,7 @@ from sitelens.core.errors import InputError, StorageError
 from sitelens.core.intake.targets import parse_target
 from sitelens.core.records.scan import Conclusion, JobSource
 from sitelens.core.records.verdict import Judgement, Verdict
+from sitelens.core.service.preferences import open_store
 from sitelens.core.settings import Settings
 from sitelens.core.store import database, jobs, progress
 
@@ -21,7 +22,7 @@ LLM, HUMAN = Verdict.LLM_DOMINANT, Verdict.NO_LLM_SIGNAL
 def queue(*sites, classifiers="", source=None, **settings):
     targets = [parse_target(site) for site in sites]
     return jobs.create_job(
-        targets, Settings(**settings), "A job", source or JobSource(), classifiers
+        open_store(), targets, Settings(**settings), "A job", source or JobSource(), classifiers
     )
 
 
@@ -41,17 +42,17 @@ def test_a_store_of_the_first_format_still_opens(home):
     (page,) = [visit for visit in scan.pages if visit.scores]
     assert "home composting" in page.text
     assert page.page.title == "The Ultimate Guide to Home Composting"
-    assert progress.fetched(scan.scan_id, page).body.startswith(b"<!doctype html>")
+    assert progress.fetched(open_store(), scan.scan_id, page).body.startswith(b"<!doctype html>")
     assert queue("example.com") == job.id + 1
 
 
 def test_the_format_number_counts_every_migration():
-    with database.connected() as db:
+    with open_store().connected() as db:
         assert db.execute("PRAGMA user_version").fetchone()[0] == database.FORMAT
 
 
 def test_a_store_from_a_newer_version_is_left_alone():
-    with database.connected() as db:
+    with open_store().connected() as db:
         db.execute("PRAGMA user_version = 999")
     with pytest.raises(StorageError, match="needs a newer Sitelens"):
         api.jobs()
@@ -70,11 +71,11 @@ def test_a_recent_result_is_reused_only_for_the_same_question():
 def test_a_failure_is_not_reused_and_a_retry_repeats_nothing_else():
     job_id = queue("a.example", "b.example")
     finish(job_id, [LLM])
-    ((scan_id, _),) = progress.claim(job_id, 1)
+    ((scan_id, _),) = progress.claim(open_store(), job_id, 1)
     failure = Conclusion(Judgement(Verdict.UNREACHABLE, "Down."), None, None, reusable=False)
-    progress.finish(scan_id, failure, "", {}, "")
+    progress.finish(open_store(), scan_id, failure, "", {}, "")
     assert reused(queue("a.example", "b.example")) == [True, False]
-    assert jobs.requeue_failures(job_id) == [scan_id]
+    assert jobs.requeue_failures(open_store(), job_id) == [scan_id]
     assert [result.state for result in api.results(job_id)] == ["done", "queued"]
 
 
@@ -98,9 +99,9 @@ def test_a_review_outlives_a_rescan_which_shows_what_changed():
 
 def test_progress_counts_verdicts_and_estimates_the_time_left():
     job_id = queue(*(f"site-{n}.example" for n in range(4)))
-    assert jobs.job(job_id).seconds_left is None
+    assert jobs.job(open_store(), job_id).seconds_left is None
     finish(job_id, [LLM, HUMAN, HUMAN])
-    job = jobs.job(job_id)
+    job = jobs.job(open_store(), job_id)
     assert (job.done, job.total, job.progress, job.verdicts) == (3, 4, 0.75, {LLM: 1, HUMAN: 2})
     assert job.seconds_left > 0
     assert [r.site for r in api.results(job_id, start=2, limit=1)] == ["site-2.example"]
@@ -145,7 +146,10 @@ def test_writers_that_meet_on_a_new_store_all_succeed():
 
 def test_a_full_store_says_so_and_loses_nothing():
     job_id = queue("a.example")
-    with pytest.raises(StorageError, match="is full; free some space"), database.writing() as db:
+    with (
+        pytest.raises(StorageError, match="is full; free some space"),
+        open_store().write_transaction() as db,
+    ):
         db.execute("PRAGMA max_page_count = 1")
         db.execute("UPDATE sources SET file = zeroblob(1000000)")
     assert api.job_source(job_id) == JobSource()
@@ -162,7 +166,9 @@ def test_an_archived_copy_has_its_own_review_and_history():
     live = queue("a.example")
     finish(live, [LLM])
     old = Settings(source="wayback", before="2022-11-30")
-    archived = jobs.create_job([parse_target("a.example")], old, "Old", JobSource(), "")
+    archived = jobs.create_job(
+        open_store(), [parse_target("a.example")], old, "Old", JobSource(), ""
+    )
     finish(archived, [HUMAN])
     (copy,) = api.results(archived)
     api.review(copy.scan_id, HUMAN)
@@ -184,7 +190,7 @@ def test_rescoring_an_old_crawl_does_not_hide_a_newer_one():
     old = queue("a.example")
     finish(old, [HUMAN])
     finish(queue("a.example", classifiers=None), [LLM])
-    finish(jobs.create_rescore(old, None, Settings()), [HUMAN])
+    finish(jobs.create_rescore(open_store(), old, None, Settings()), [HUMAN])
     assert [result.verdict for result in api.history("a.example")] == [LLM, HUMAN, HUMAN]
     assert api.find_scan("a.example").previous_verdict == HUMAN
 
@@ -207,6 +213,6 @@ def test_a_scan_that_another_job_reuses_is_not_deleted_from_under_it():
 
 
 def test_a_proxys_password_is_neither_printed_nor_readable_by_others(home):
-    job = jobs.job(queue("a.example", proxy="http://ann:hunter2@proxy.example"))
+    job = jobs.job(open_store(), queue("a.example", proxy="http://ann:hunter2@proxy.example"))
     assert "hunter2" not in repr(job)
     assert (home / database.FILE_NAME).stat().st_mode & 0o077 == 0

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from sitelens.core.service.jobs import stop_worker
 from sitelens.core.worker import process
 
 CHEAP_WORKER = (sys.executable, str(Path(__file__).with_name("cheap_worker.py")))
@@ -17,7 +18,7 @@ CHEAP_WORKER = (sys.executable, str(Path(__file__).with_name("cheap_worker.py"))
 def using_home(folder, *, cheap=False):
     """Work in this data folder, with loopback sites allowed and no delay, then stop its worker.
 
-    With `cheap`, a worker that this process starts gives stand-in scores. Call `process.start()`
+    With `cheap`, a worker that this process starts gives stand-in scores. Call `start_worker()`
     first if the jobs will come from another process, such as the dashboard.
     """
     with pytest.MonkeyPatch.context() as patch:
@@ -29,7 +30,7 @@ def using_home(folder, *, cheap=False):
         try:
             yield folder
         finally:
-            process.stop_worker()
+            stop_worker()
 
 
 def sitelens(*arguments, **options):

@@ -18,8 +18,7 @@ from waiting import hold_after, until, visited
 from sitelens import api
 from sitelens.core.errors import WorkerError
 from sitelens.core.records.fetch import Fetched
-from sitelens.core.store.database import connected
-from sitelens.core.worker import process
+from sitelens.core.service.preferences import open_store, worker_process
 from sitelens.core.worker.extractors import Extractors
 
 
@@ -56,7 +55,7 @@ def test_a_killed_worker_loses_no_page_repeats_no_site_and_leaves_no_child(home,
     assert asked.total() <= 16  # The request that was cut off.
     started = [child for child in psutil.Process().children() if not gone(child)]
     assert [child for child in started if child.cwd() == str(home)] == [worker(home)]
-    with connected() as db:
+    with open_store().connected() as db:
         assert db.execute("PRAGMA integrity_check").fetchone()[0] == "ok"
 
 
@@ -85,7 +84,7 @@ def test_a_model_that_will_not_download_gives_a_sentence_and_no_verdict(tmp_path
         assert (done.returncode, done.records) == (2, [])
         assert "could not be downloaded" in done.stderr.splitlines()[-1]
         assert "Traceback" not in done.stderr
-        until(lambda: not process.alive())
+        until(lambda: not worker_process().alive())
         (job_id,) = api.resume()
         assert api.wait(job_id).verdicts == {"not_enough_prose": 1}
 

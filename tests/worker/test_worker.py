@@ -12,8 +12,8 @@ from waiting import hold_after, until, visited
 
 from sitelens import api
 from sitelens.core.intake.targets import parse_target
+from sitelens.core.service.preferences import open_store
 from sitelens.core.settings import home
-from sitelens.core.store.database import reading
 from sitelens.core.worker.loop import SITES_IN_FLIGHT
 
 pytestmark = pytest.mark.usefixtures("shared_home")
@@ -79,7 +79,7 @@ def test_a_single_site_and_a_text_go_ahead_of_a_list_that_can_then_be_cancelled(
     until(lambda: all(result.state == "queued" for result in api.results(batch)))
     go_on.set()
     assert api.resume() == []
-    with reading() as db:
+    with open_store().read_transaction() as db:
         assert db.execute("SELECT * FROM checks").fetchall() == []
 
 
