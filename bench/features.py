@@ -28,7 +28,7 @@ from sitelens.core.files import records
 from sitelens.core.intake.lists import read_list
 from sitelens.core.records.verdict import Verdict
 from sitelens.core.service.exports import FORMATS
-from sitelens.core.store.database import connected
+from sitelens.core.service.preferences import open_store
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests/support"))
 from browsing import chromium, dashboard, drawn
@@ -98,7 +98,7 @@ def backlinks(count: int) -> str:
 def stored_results(run: Run) -> None:
     count, size = 1000 * run.scale, "| 1,000 sites"
     verdicts = [list(Verdict)[n % len(Verdict)] for n in range(count)]
-    with connected():  # While one connection stays open, the others close without a checkpoint.
+    with open_store().connected():  # While it is open, others close without a checkpoint.
         job_id = finished_job(read_list(backlinks(count)), verdicts, pages=20)
 
     def start() -> None:

@@ -6,9 +6,9 @@ from typing import Any
 
 import streamlit as st
 
-from sitelens.core.service.preferences import load_settings, save_settings
+from sitelens.core.service.preferences import data_folder, load_settings, save_settings
 from sitelens.core.service.results import disk_use
-from sitelens.core.settings import Settings, home
+from sitelens.core.settings import Settings
 from sitelens.pages import widgets
 
 PROFILES = {
@@ -29,7 +29,7 @@ def render() -> None:
             st.toast("Saved.", icon=":material/check:")
     with st.card("Storage", height="content"):
         st.metric("Disk used by scans", f"{disk_use() / 1e6:,.1f} MB")
-        folder = widgets.literal(str(home()))
+        folder = widgets.literal(str(data_folder()))
         st.caption(f"In {folder}. Deleting a scan or a list gives its space back.")
     st.caption("For a light or dark theme, open the ⋮ menu at the top right.")
 

@@ -26,7 +26,7 @@ def evidence(scan: Scan, reference: Reference) -> None:
         "Decision": names and (lambda: _decision(scan, reference, names)),
         "Dates and sections": names and (lambda: _patterns(scan, reference, names)),
         "Pages": scan.pages and (lambda: _pages(scan, names)),
-        "Other clues": scan.funnel.read and (lambda: _clues(scan)),
+        "Other clues": scan.funnel.web_pages and (lambda: _clues(scan)),
         "History": lambda: _history(scan),
     }
     shown = {label: draw for label, draw in tabs.items() if callable(draw)}
