@@ -33,7 +33,8 @@ FORMATS = {
 def export(job_id: int, format: str, out: BinaryIO) -> None:
     """Write a job's results so far in one of `FORMATS`."""
     # The command line reads FORMATS for its help, which mustn't wait for the store.
-    from sitelens.core.store import jobs, scans
+    from sitelens.core.service import jobs
+    from sitelens.core.service import results as scans
 
     if format not in FORMATS:
         raise InputError(f"There is no format {format!r}; choose from {', '.join(FORMATS)}.")

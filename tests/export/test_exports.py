@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from finished_jobs import finish, finished_job
+from finished_jobs import finish, finished_job, queued_job
 from python_calamine import CalamineWorkbook
 
 from sitelens import api
@@ -15,13 +15,10 @@ from sitelens.core.cli import main
 from sitelens.core.export.spreadsheets import write_csv, write_xlsx
 from sitelens.core.intake.lists import read_file, read_list, read_pasted
 from sitelens.core.records.reference import ErrorRate
-from sitelens.core.records.scan import JobSource
 from sitelens.core.records.verdict import Verdict
 from sitelens.core.report.job_summary import false_flag_warning, matching, results_table
 from sitelens.core.service.detection import get_reference
 from sitelens.core.service.exports import export
-from sitelens.core.settings import Settings
-from sitelens.core.store.jobs import create_job
 
 UPLOADS = Path(__file__).parents[1] / "uploads"
 pytestmark = pytest.mark.usefixtures("home")
@@ -76,7 +73,7 @@ def test_each_row_of_a_site_gets_its_verdict_marked_as_hand_picked():
 
 
 def test_a_job_without_a_file_is_exported_by_its_targets():
-    job_id = create_job(read_pasted("a.com").targets, Settings(), "a.com", JobSource(), None)
+    job_id = queued_job(read_pasted("a.com").targets, name="a.com")
     finish(job_id, [LLM])
     assert csv_rows(exported(job_id, "csv"))[1][:3] == ["https://a.com/", "a.com", "llm_dominant"]
 
