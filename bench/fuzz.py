@@ -41,8 +41,8 @@ def check_link(link: str) -> None:
 
 
 def sitemap(data: bytes) -> None:
-    found, found_links = parse_sitemap(data), PageLinks(data)
-    for link in found.pages + found.children + found_links.links:
+    found, page = parse_sitemap(data), PageLinks(data)
+    for link in found.pages + found.children + page.links:
         check_link(link)
     rules = parse_rules(Reply(BASE, 200, httpx.Headers(), data))
     rules.allow(BASE)

@@ -114,9 +114,9 @@ QUIET_POLLS_IF_EMPTY = 20
 SETTLING_SHARE = 0.8  # Of the time limit. The rest is for reading a page that never settles.
 NEEDED = ("script", "xhr", "fetch")
 # A page can redefine any method, but not the length of a string.
-READ_HTML = f"""(html => typeof html == "string" && html.length <= {MAX_PAGE_BYTES} ? html : "")
+GET_HTML = f"""(html => typeof html == "string" && html.length <= {MAX_PAGE_BYTES} ? html : "")
     (document.documentElement.outerHTML)"""
-READ_TEXT_LENGTH = 'document.readyState == "complete" ? document.body?.innerText.length | 0 : null'
+GET_TEXT_LENGTH = 'document.readyState == "complete" ? document.body?.innerText.length | 0 : null'
 
 
 class Renderer:
@@ -181,7 +181,7 @@ class _Tab:
         try:
             await page.goto(url, wait_until="commit")
             await self._settle(session, deadline)
-            return str(await _evaluate(session, READ_HTML) or "")
+            return str(await _evaluate(session, GET_HTML) or "")
         finally:
             loader.cancel()
 
@@ -189,7 +189,7 @@ class _Tab:
         """Wait until nothing is loading and the text has stopped changing."""
         quiet, last_length = 0, None
         while time.monotonic() < deadline:
-            length = await _evaluate(session, READ_TEXT_LENGTH)
+            length = await _evaluate(session, GET_TEXT_LENGTH)
             busy = self._unanswered or length is None or length != last_length
             quiet, last_length = 0 if busy else quiet + 1, length
             has_text = isinstance(length, int) and length >= EMPTY_TEXT

@@ -7,7 +7,7 @@ from sitelens.core.crawl.http.client import MAX_PAGE_BYTES
 from sitelens.core.crawl.http.reply import FetchError, Reply
 from sitelens.core.crawl.walls import bot_wall
 from sitelens.core.records.fetch import SiteUnavailable
-from sitelens.core.records.rejection import Reason
+from sitelens.core.records.rejection import CLOSED_ADDRESS, NO_ANSWER, Reason
 from sitelens.core.records.verdict import Verdict
 
 ARCHIVE = "judge an archived copy with --source wayback"
@@ -39,9 +39,8 @@ ADVICE = {
         "Only HTML pages can be judged; check the address.",
     ),
 }
-CONNECTION_ERRORS = (Reason.CONNECTION, Reason.TIMEOUT, Reason.TLS, Reason.NO_SUCH_HOST)
-# How many of a kind, with no page read between them, end a site.
-PATIENCE = {
+# How many of a kind, with no page fetched between them, end a site.
+FAILURES_IN_A_ROW = {
     Reason.CONNECTION: 3,
     Reason.BOT_WALL: 3,
     Reason.RATE_LIMITED: 1,
@@ -51,7 +50,7 @@ PATIENCE = {
 DEAD_LINKS = 10
 # On a small site whose front page works, so few of these are stray links and no fault of the site.
 STRAY_LINKS = 2
-STRAY = {Reason.HTTP_ERROR, Reason.ROBOTS, Reason.OFF_SITE, Reason.REFUSED}
+STRAY = CLOSED_ADDRESS | {Reason.OFF_SITE}
 
 
 def unavailable(error: FetchError) -> SiteUnavailable:
@@ -86,8 +85,8 @@ def require_page(reply: Reply) -> Reply:
 class Health:
     """Follows how a site's pages fare, and gives the site up when it is plainly no use."""
 
-    def __init__(self, explain: Callable[[FetchError], SiteUnavailable]) -> None:
-        self._explain = explain
+    def __init__(self, stop_for: Callable[[FetchError], SiteUnavailable]) -> None:
+        self._stop_for = stop_for
         self._has_page = False
         self.has_front = False
         self._streaks: Counter[str] = Counter()
@@ -106,21 +105,21 @@ class Health:
         self.answered()
 
     def note(self, error: FetchError) -> None:
-        """Keep what may explain a site that gives no page at all."""
+        """Keep what may stop_for a site that gives no page at all."""
         self._obstacles[error.reason] += 1
         self._examples[error.reason] = error
 
     def failed(self, error: FetchError) -> None:
         self.note(error)
-        kind = Reason.CONNECTION if error.reason in CONNECTION_ERRORS else error.reason
+        kind = Reason.CONNECTION if error.reason in NO_ANSWER else error.reason
         if kind != Reason.CONNECTION:
             del self._streaks[Reason.CONNECTION]
         self._streaks[kind] += 1
-        if self._streaks[kind] == PATIENCE.get(kind):
-            raise self._explain(error)
+        if self._streaks[kind] == FAILURES_IN_A_ROW.get(kind):
+            raise self._stop_for(error)
 
     def finish(self) -> None:
-        """With no candidate left: if not one page could be read, say why."""
+        """With no candidate left: if not one page could be fetched, say why."""
         stray = self._obstacles.keys() <= STRAY and self._obstacles.total() <= STRAY_LINKS
         if not self._has_page and self._obstacles and not (self.has_front and stray):
-            raise self._explain(self._examples[self._obstacles.most_common(1)[0][0]])
+            raise self._stop_for(self._examples[self._obstacles.most_common(1)[0][0]])

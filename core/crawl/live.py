@@ -1,4 +1,4 @@
-"""A site read from its own server."""
+"""A site fetched from its own server."""
 
 from collections import Counter, deque
 from dataclasses import replace
@@ -34,7 +34,7 @@ FILES_PER_ROUND = 10
 DRAWS_PER_ROUND = 100
 # Sitemaps that list this many pages are taken to be whole, and no links are followed.
 TRUSTED_SITEMAP = 100
-# Several hubs are read at once and another every few draws, so no one section fills the sample.
+# Several hubs are fetched at once and another every few draws, so no one section fills the sample.
 FIRST_HUBS = 4
 DRAWS_PER_HUB = 5
 MAX_DAYS = 5000
@@ -77,7 +77,7 @@ class LiveSite(Site):
         self._guesses: deque[str] = deque()
         self._follows_links = False
         self._draws = 0
-        self._hubs_read = 0
+        self._hubs_visited = 0
         if moved:
             self.notes.append(
                 f"{target.site} leads to {self.summary.site}, so the verdict is for that site."
@@ -88,7 +88,7 @@ class LiveSite(Site):
     def remember(self, fetched: Fetched) -> None:
         super().remember(fetched)
         if self._follows_links:
-            self._harvest(fetched.url, PageLinks(fetched.body))
+            self._add_links(fetched.url, PageLinks(fetched.body))
 
     async def render(self, fetched: Fetched) -> Fetched | Rejection:
         try:
@@ -134,7 +134,7 @@ class LiveSite(Site):
         if self._draws == 0:
             await self._find_sitemaps()
         elif not frontier or self._draws % DRAWS_PER_ROUND == 0:
-            await self._read_sitemaps()
+            await self._fetch_sitemaps()
         too_few = frontier.usable < (MIN_PAGES if frontier else TRUSTED_SITEMAP)
         stale = self._health.only_dead_links
         if (too_few or stale) and not self._follows_links:
@@ -142,7 +142,7 @@ class LiveSite(Site):
                 frontier.put_off()
             await self._start_on_links()
         while self._follows_links and frontier.hubs and self._wants_hub:
-            await self._read_hub(frontier.pop_hub())
+            await self._visit_hub(frontier.pop_hub())
         if not frontier:
             await self._guess()
         self._draws += 1
@@ -151,7 +151,7 @@ class LiveSite(Site):
         if isinstance(self._front, FetchError):
             self._health.note(self._front)
         self._sitemaps.add(self._rules.sitemaps, self._url)
-        await self._read_sitemaps()
+        await self._fetch_sitemaps()
         if not self._frontier.usable:
             own = [f"{self._scope.rstrip('/')}/sitemap.xml"] if self._scope else []
             self._guesses.extend([*own, *USUAL_SITEMAPS])
@@ -163,15 +163,15 @@ class LiveSite(Site):
         """Try the paths where a list may be, until one has pages."""
         while self._guesses and not self._frontier:
             self._sitemaps.add([self._guesses.popleft()], self._url)
-            if await self._read_sitemaps():
+            if await self._fetch_sitemaps():
                 self._guesses.clear()
 
-    async def _read_sitemaps(self) -> int:
-        """Read one round of files, and return how many pages they added."""
+    async def _fetch_sitemaps(self) -> int:
+        """Fetch one round of files, and return how many pages they added."""
         added = files = 0
         # On a shared platform, one writer's pages may be in none of the thousands of files.
         while files < FILES_PER_ROUND or not (self._frontier or self._scope):
-            found = await self._sitemaps.next_file(desperate=not self._frontier)
+            found = await self._sitemaps.next_file(any_kind=not self._frontier)
             if not found:
                 break
             url, sitemap = found
@@ -187,9 +187,9 @@ class LiveSite(Site):
         self._follows_links = True
         has_sitemap = "sitemap" in self._found_by
         if isinstance(self._front, Reply):
-            found_links = await self._read_links(self._front)
-            self._sitemaps.add(found_links.feeds[:1], self._url)
-            await self._read_sitemaps()
+            parsed = await self._follow_links(self._front)
+            self._sitemaps.add(parsed.feeds[:1], self._url)
+            await self._fetch_sitemaps()
         self._frontier.add([self._given])
         if not has_sitemap and isinstance(self._front, Reply):
             try:
@@ -200,28 +200,28 @@ class LiveSite(Site):
                 if await self._frontier.add_list(known):
                     self._found_by.append("wayback")
 
-    async def _read_links(self, page: Reply) -> PageLinks:
-        """Harvest a page that only leads to others, with a browser if it is empty without one."""
-        found_links = PageLinks(page.body)
-        self._harvest(page.url, found_links)
-        is_empty = found_links.text_length < EMPTY_TEXT and len(found_links.links) < FEW_LINKS
-        if is_empty and found_links.has_scripts:
+    async def _follow_links(self, page: Reply) -> PageLinks:
+        """Take the links of a page that is not scored, with a browser if it needs one."""
+        parsed = PageLinks(page.body)
+        self._add_links(page.url, parsed)
+        is_empty = parsed.text_length < EMPTY_TEXT and len(parsed.links) < FEW_LINKS
+        if is_empty and parsed.has_scripts:
             try:
                 body = await self._renderer.render(page.url, page.body, page.content_type)
             except FetchError as error:
                 self._health.note(error)
             else:
-                self._harvest(page.url, PageLinks(body))
-        return found_links
+                self._add_links(page.url, PageLinks(body))
+        return parsed
 
     @property
     def _wants_hub(self) -> bool:
-        return not self._frontier or self._hubs_read < FIRST_HUBS + self._draws // DRAWS_PER_HUB
+        return not self._frontier or self._hubs_visited < FIRST_HUBS + self._draws // DRAWS_PER_HUB
 
-    async def _read_hub(self, url: str) -> None:
+    async def _visit_hub(self, url: str) -> None:
         if page_key(url) == page_key(self._url):
             return
-        self._hubs_read += 1
+        self._hubs_visited += 1
         try:
             reply = await self._get_page(url)
         except FetchError as error:
@@ -229,9 +229,9 @@ class LiveSite(Site):
         else:
             self._visited.add(page_key(reply.url))
             self._health.answered()
-            await self._read_links(reply)
+            await self._follow_links(reply)
 
-    def _harvest(self, url: str, found_links: PageLinks) -> None:
-        base = normalise(found_links.base, url) or url
-        if self._frontier.add([*found_links.links, found_links.refresh], base, followed=True):
+    def _add_links(self, url: str, parsed: PageLinks) -> None:
+        base = normalise(parsed.base, url) or url
+        if self._frontier.add([*parsed.links, parsed.refresh], base, followed=True):
             self._found_by.append("links")

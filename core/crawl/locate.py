@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from urllib.parse import urlsplit
 
-from sitelens.core.crawl.health import PATIENCE, require_page, unavailable
+from sitelens.core.crawl.health import FAILURES_IN_A_ROW, require_page, unavailable
 from sitelens.core.crawl.http.client import Client
 from sitelens.core.crawl.http.guard import literal_address
 from sitelens.core.crawl.http.reply import FetchError, Reply
@@ -13,15 +13,12 @@ from sitelens.core.crawl.robots import Robots
 from sitelens.core.crawl.urls import host_of, in_scope, normalise, origin_of, path_of
 from sitelens.core.crawl.walls import DOMAIN_MARKETS, SHORT_TEXT, is_parked, is_placeholder
 from sitelens.core.records.fetch import SiteUnavailable
-from sitelens.core.records.rejection import Reason
+from sitelens.core.records.rejection import CLOSED_ADDRESS, NO_CONNECTION, TURNED_AWAY, Reason
 from sitelens.core.records.target import Target, platform_scope, site_key
 from sitelens.core.records.verdict import MIN_PAGES, Verdict
 
-# The site has said no. Trying another of its addresses would be evasion.
-FINAL = (Reason.BOT_WALL, Reason.RATE_LIMITED, Reason.PARKED)
 # The front page is no use, but the sitemaps may be.
-PASSABLE = (Reason.ROBOTS, Reason.REFUSED, Reason.HTTP_ERROR, Reason.NOT_HTML, Reason.TOO_LARGE)
-WORTH_RETRYING = (Reason.CONNECTION, Reason.TIMEOUT)
+UNUSABLE_FRONT = CLOSED_ADDRESS | {Reason.NOT_HTML, Reason.TOO_LARGE}
 # Of several failures, these say least about what is wrong.
 VAGUENESS = {Reason.NO_SUCH_HOST: 2, Reason.CONNECTION: 1}
 
@@ -50,13 +47,13 @@ def addresses_to_try(url: str, scheme_given: bool) -> list[str]:
 async def find_front(client: Client, robots: Robots, addresses: list[str]) -> Front:
     failures: dict[str, FetchError] = {}
     missing: Front | None = None
-    for url in islice(cycle(addresses), max(len(addresses), PATIENCE[Reason.CONNECTION])):
-        if url in failures and failures[url].reason not in WORTH_RETRYING:
+    for url in islice(cycle(addresses), max(len(addresses), FAILURES_IN_A_ROW[Reason.CONNECTION])):
+        if url in failures and failures[url].reason not in NO_CONNECTION:
             continue
         try:
             front = await _open_front(client, robots, url)
         except FetchError as error:
-            if error.reason in FINAL:
+            if error.reason in TURNED_AWAY or error.reason == Reason.PARKED:
                 raise unavailable(error) from error
             failures[url] = error
             continue
@@ -88,7 +85,7 @@ async def _open_front(client: Client, robots: Robots, start: str) -> Front:
             raise FetchError(Reason.PARKED, "the domain is parked, or shows only a placeholder")
         return Front(url, require_page(reply))
     except FetchError as error:
-        if error.reason in PASSABLE:
+        if error.reason in UNUSABLE_FRONT:
             return Front(url, error)
         raise
 
@@ -97,10 +94,10 @@ def _refreshes_to(reply: Reply) -> str | None:
     """Static hosts can't send a redirect, so a site that has left one leaves a meta refresh."""
     if not reply.ok or b"refresh" not in reply.body.lower():
         return None
-    found_links = PageLinks(reply.body)
-    if not found_links.refresh or found_links.text_length >= SHORT_TEXT:
+    page = PageLinks(reply.body)
+    if not page.refresh or page.text_length >= SHORT_TEXT:
         return None
-    return normalise(found_links.refresh, reply.url)
+    return normalise(page.refresh, reply.url)
 
 
 def _check_delay(client: Client, delay: float) -> None:
@@ -121,7 +118,7 @@ def front_address(url: str, scope: str) -> str:
 
 
 def has_moved(front: str, target: Target) -> bool:
-    """To another host or path. Not so a closed path or account, which leads to others' pages."""
+    """Whether the site is now on another host or path. A closed account's redirect isn't a move."""
     renamed = target.scope and not in_scope(front, target.scope) and path_of(front).strip("/")
     return site_key(front) != site_key(target.url) or bool(
         renamed and not platform_scope(target.url)

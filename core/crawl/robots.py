@@ -85,7 +85,7 @@ class Robots:
         if origin not in self._rules:
             while len(self._rules) >= MAX_ORIGINS:  # The site's own came first, and stay.
                 self._rules.popitem()
-            self._rules[origin] = await self._read(origin)
+            self._rules[origin] = await self._fetch(origin)
             self._client.slow_down(origin, self._rules[origin].delay)
         return self._rules[origin]
 
@@ -93,7 +93,7 @@ class Robots:
         if not (await self.rules(url)).allow(url):
             raise FetchError(FORBIDDEN.reason, FORBIDDEN.detail)
 
-    async def _read(self, origin: str) -> Rules:
+    async def _fetch(self, origin: str) -> Rules:
         try:
             reply = await self._client.get(f"{origin}/robots.txt", limit=MAX_ROBOTS_BYTES)
         except FetchError as error:

@@ -25,7 +25,7 @@ class Site(ABC):
         self._scope = scope
         self._picked = picked
         self._frontier = Frontier(url, scope, client.settings.seed, skip)
-        self._health = Health(self._explain)
+        self._health = Health(self._stop_for)
         self._visited: set[str] = set()
         self._found_by: list[str] = []
         self._days: Counter[str] = Counter()
@@ -94,7 +94,7 @@ class Site(ABC):
         self._incomplete = True
         self.notes.append(f"{what}: {error.detail}.")
 
-    def _explain(self, error: FetchError) -> SiteUnavailable:
+    def _stop_for(self, error: FetchError) -> SiteUnavailable:
         return unavailable(error)
 
     @abstractmethod

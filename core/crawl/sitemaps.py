@@ -1,4 +1,4 @@
-"""Reads sitemaps, their indexes and feeds, however broken, a file at a time."""
+"""Parses sitemaps, their indexes and feeds, however broken, a file at a time."""
 
 import asyncio
 import codecs
@@ -20,7 +20,7 @@ from sitelens.core.crawl.http.client import Client
 from sitelens.core.crawl.http.reply import FetchError, gunzip
 from sitelens.core.crawl.robots import Robots
 from sitelens.core.crawl.urls import MAX_URL_LENGTH, draw_order, normalise
-from sitelens.core.records.rejection import Reason
+from sitelens.core.records.rejection import SERVER_TROUBLE, Reason
 
 MAX_SITEMAP_BYTES = 50 * 2**20
 MAX_ENTRIES = 50_000
@@ -62,25 +62,27 @@ def parse_sitemap(data: bytes) -> Sitemap:
     root = ROOT.search(data, 0, CHUNK)
     if not root:
         return Sitemap()
-    reader = _Reader(Sitemap(is_feed=root[1] not in (b"urlset", b"sitemapindex")))
-    parser = etree.XMLParser(target=reader, recover=True, resolve_entities=False, no_network=True)
+    collector = _Collector(Sitemap(is_feed=root[1] not in (b"urlset", b"sitemapindex")))
+    parser = etree.XMLParser(
+        target=collector, recover=True, resolve_entities=False, no_network=True
+    )
     chunks = (data[at : at + CHUNK] for at in range(root.start(), len(data), CHUNK))
     with suppress(etree.XMLSyntaxError, _Full):
         for text in codecs.iterdecode(chunks, "utf-8", errors="replace"):
             # The parser meets no entity, so none can blow up and a bare & loses nothing.
             parser.feed(text.replace("&", "&amp;"))
-            reader.gap += len(text)
-            if reader.gap > MAX_GAP:
+            collector.gap += len(text)
+            if collector.gap > MAX_GAP:
                 break
         parser.close()
-    return reader.sitemap
+    return collector.sitemap
 
 
 class _Full(Exception):
     """The file has gone past what a sitemap may hold."""
 
 
-class _Reader:
+class _Collector:
     """An lxml parser target, so that no tree is built. Namespaces are ignored."""
 
     def __init__(self, sitemap: Sitemap) -> None:
@@ -133,13 +135,6 @@ class _Reader:
 MAX_FILES = 60
 MAX_DEPTH = 4
 MAX_TIMEOUTS = 3
-MAY_PASS = (
-    Reason.BOT_WALL,
-    Reason.RATE_LIMITED,
-    Reason.SERVER_ERROR,
-    Reason.CONNECTION,
-    Reason.TIMEOUT,
-)
 SELDOM_PROSE = re.compile(
     r"(?<![a-z])(tag|categor(y|ie)|taxonomie|author|user|product|collection|image|video"
     r"|attachment)s?(?![a-z])[^/]*$",
@@ -164,19 +159,19 @@ class SitemapTree:
 
     @property
     def has_more(self) -> bool:
-        return bool(self._root or self._last_resort) and self._may_read
+        return bool(self._root or self._last_resort) and self._may_fetch
 
     @property
-    def _may_read(self) -> bool:
+    def _may_fetch(self) -> bool:
         return self._files < MAX_FILES and self._timeouts < MAX_TIMEOUTS
 
     def add(self, links: Iterable[str], base: str) -> None:
         self._root.extend(self._branch(links, base))
 
-    async def next_file(self, *, desperate: bool) -> tuple[str, Sitemap] | None:
-        """The next file that lists pages. One of tags or products only if desperate."""
+    async def next_file(self, *, any_kind: bool) -> tuple[str, Sitemap] | None:
+        """The next file that lists pages. One of tags or products only if `any_kind`."""
         found = await self._descend(self._root, 0)
-        return found or (await self._descend(self._last_resort, 0) if desperate else None)
+        return found or (await self._descend(self._last_resort, 0) if any_kind else None)
 
     def _branch(self, links: Iterable[str], base: str) -> Branch:
         seed = self._client.settings.seed
@@ -191,11 +186,11 @@ class SitemapTree:
         return branch
 
     async def _descend(self, branch: Branch, depth: int) -> tuple[str, Sitemap] | None:
-        while branch and self._may_read:
+        while branch and self._may_fetch:
             child = branch.popleft()
             found = None
             if isinstance(child, str):
-                url, sitemap = await self._read(child)
+                url, sitemap = await self._fetch(child)
                 found = (url, sitemap) if sitemap.pages else None
                 child = self._branch(sitemap.children if depth < MAX_DEPTH else (), url)
             found = found or await self._descend(child, depth + 1)
@@ -205,7 +200,7 @@ class SitemapTree:
                 return found
         return None
 
-    async def _read(self, url: str) -> tuple[str, Sitemap]:
+    async def _fetch(self, url: str) -> tuple[str, Sitemap]:
         if url in self._seen:
             return url, Sitemap()
         self._files += 1
@@ -223,7 +218,7 @@ class SitemapTree:
             with self._client.on_the_clock():
                 return reply.url, await asyncio.to_thread(parse_sitemap, reply.body)
         except FetchError as error:
-            if error.reason in MAY_PASS:
+            if error.reason in SERVER_TROUBLE:
                 self._missed(error)
             self._timeouts += error.reason == Reason.TIMEOUT
         finally:

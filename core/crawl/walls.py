@@ -58,5 +58,5 @@ def is_placeholder(front: Reply, robots_body: bytes) -> bool:
     """One tiny page on every path. A script-built site does the same, but has a script."""
     if not front.ok or front.body != robots_body or not 0 < len(front.body) <= TINY_PAGE:
         return False
-    found_links = PageLinks(front.body)
-    return not (found_links.has_scripts or found_links.links or bot_wall(front))
+    page = PageLinks(front.body)
+    return not (page.has_scripts or page.links or bot_wall(front))

@@ -4,23 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sitelens.core.records.fetch import CrawlSummary, SiteUnavailable
-from sitelens.core.records.rejection import Reason
+from sitelens.core.records.rejection import BROWSER_TROUBLE, PASSING_TROUBLE
 from sitelens.core.records.scan import Conclusion, Funnel, Visit
 from sitelens.core.records.target import Target
 from sitelens.core.records.verdict import MIN_PAGES, Judgement, Verdict
 
-BROWSER_TROUBLE = {Reason.NEEDS_BROWSER, Reason.RENDER_FAILED}
-# Another day or another machine may do better, so a shortfall with these in it is never reused.
-PASSING_TROUBLE = BROWSER_TROUBLE | {
-    *(
-        Reason.BOT_WALL,
-        Reason.REFUSED,
-        Reason.RATE_LIMITED,
-        Reason.SERVER_ERROR,
-        Reason.ROBOTS_UNAVAILABLE,
-    ),
-    *(Reason.CONNECTION, Reason.TIMEOUT, Reason.TLS, Reason.NO_SUCH_HOST, Reason.TOO_SLOW),
-}
 REASONS_NAMED = 4
 HAND_PICKED = (
     "These pages were picked by hand, so the verdict is on them and not on the whole site."
@@ -44,12 +32,12 @@ def conclude(
         judgement = replace(judgement, reason=f"{_shortfall(funnel)} {advice}")
     elif stopped:
         notes.append(f"The crawl ended early. {stopped.reason}")
-    unlucky = PASSING_TROUBLE & funnel.dropped.keys() or (crawl and crawl.incomplete)
+    had_trouble = PASSING_TROUBLE & funnel.dropped.keys() or (crawl and crawl.incomplete)
     return Conclusion(
         replace(judgement, notes=(*notes, *judgement.notes)),
         crawl,
         visits=len(visits),
-        reusable=not stopped and not (short and unlucky),
+        reusable=not stopped and not (short and had_trouble),
     )
 
 

@@ -15,7 +15,7 @@ class Source(StrEnum):
 
 @dataclass(frozen=True)
 class Candidate:
-    """A page that might be worth reading."""
+    """A page that might be worth fetching."""
 
     url: str
     rejection: Rejection | None = None
@@ -54,7 +54,7 @@ class CrawlSummary:
 
 
 class SiteUnavailable(Exception):
-    """No more can be read from a site. The reason says why and what to do next."""
+    """No more can be fetched from a site. The reason says why and what to do next."""
 
     def __init__(self, verdict: Verdict, reason: str) -> None:
         super().__init__(verdict, reason)

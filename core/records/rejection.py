@@ -75,6 +75,24 @@ class Reason(StrEnum):
     UNSCORABLE = "unscorable", "Unscorable"
 
 
+NO_CONNECTION = frozenset({Reason.CONNECTION, Reason.TIMEOUT})
+"""The host has an address, and gave no whole reply."""
+NO_ANSWER = NO_CONNECTION | {Reason.TLS, Reason.NO_SUCH_HOST}
+TURNED_AWAY = frozenset({Reason.BOT_WALL, Reason.RATE_LIMITED})
+"""The site has said no, so trying another of its addresses would be evasion."""
+SERVER_TROUBLE = NO_CONNECTION | TURNED_AWAY | {Reason.SERVER_ERROR}
+BROWSER_TROUBLE = frozenset({Reason.NEEDS_BROWSER, Reason.RENDER_FAILED})
+PASSING_TROUBLE = (
+    NO_ANSWER
+    | SERVER_TROUBLE
+    | BROWSER_TROUBLE
+    | {Reason.REFUSED, Reason.ROBOTS_UNAVAILABLE, Reason.TOO_SLOW}
+)
+"""Another day or another machine may do better."""
+CLOSED_ADDRESS = frozenset({Reason.HTTP_ERROR, Reason.ROBOTS, Reason.REFUSED})
+"""One address is missing or forbidden, and the site's others may well be open."""
+
+
 @dataclass(frozen=True)
 class Rejection:
     reason: Reason

@@ -1,4 +1,4 @@
-"""A site read from a web archive. The site itself is never contacted."""
+"""A site fetched from a web archive. The site itself is never contacted."""
 
 from sitelens.core.crawl.archives.captures import (
     MAX_CAPTURES,
@@ -31,7 +31,7 @@ async def open_archived(client: Client, target: Target, url: str, skip: Skip) ->
         )
     site = ArchivedSite(client, target, url, skip)
     if not target.pages:
-        await site.read_index()
+        await site.fetch_index()
     return site
 
 
@@ -43,16 +43,16 @@ class ArchivedSite(Site):
         self._captures: dict[str, Capture] = {}
         self._older: list[str] = []
 
-    async def read_index(self) -> None:
+    async def fetch_index(self) -> None:
         try:
             found = await self._archive.captures(self._url, self._scope)
         except FetchError as error:
-            raise self._explain(error) from error
+            raise self._stop_for(error) from error
         # Of several captures of one page, the newest is kept.
         found.sort(key=lambda each: each.timestamp)
         self._captures = {page_key(c.url): c for c in found if self._frontier.holds(c.url)}
         if not self._captures:
-            raise self._explain(
+            raise self._stop_for(
                 FetchError(Reason.NOT_ARCHIVED, "it holds no page from those dates")
             )
         stamps = sorted(each.timestamp for each in self._captures.values())
@@ -97,7 +97,7 @@ class ArchivedSite(Site):
             raise FetchError(Reason.PARKED, "the domain was parked when this copy was saved")
         return page
 
-    def _explain(self, error: FetchError) -> SiteUnavailable:
+    def _stop_for(self, error: FetchError) -> SiteUnavailable:
         advice = {
             Reason.NOT_ARCHIVED: "Try the other archive, or another --before date.",
             Reason.PARKED: "Try an earlier --before date.",

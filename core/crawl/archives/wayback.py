@@ -19,7 +19,7 @@ from sitelens.core.crawl.http.client import MAX_WAIT, Client
 from sitelens.core.crawl.http.pacing import http_time
 from sitelens.core.crawl.http.reply import FetchError, Reply
 from sitelens.core.crawl.urls import host_of, normalise
-from sitelens.core.records.rejection import Reason
+from sitelens.core.records.rejection import NO_CONNECTION, Reason
 from sitelens.core.records.target import site_key
 
 NAME = "the Wayback Machine"
@@ -96,7 +96,7 @@ class Wayback:
             try:
                 reply = await self._get(f"/cdx/search/cdx?{urlencode(query, doseq=True)}")
             except FetchError as error:
-                if error.reason in (Reason.CONNECTION, Reason.TIMEOUT, Reason.NO_SUCH_HOST):
+                if error.reason in NO_CONNECTION or error.reason == Reason.NO_SUCH_HOST:
                     index.pause(BACK_OFF)  # So that a long list doesn't find this out site by site.
                 raise
         cause = reply.headers.get("x-archive-wayback-runtime-error", "")
