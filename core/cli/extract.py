@@ -15,7 +15,7 @@ from sitelens.core.records.page import Page
 @click.option("--strict", is_flag=True, help="Also apply the rules on code, lists and long blocks.")
 @json_option
 def extract(files: tuple[Path, ...], url: str, strict: bool, as_json: bool) -> None:
-    """Show what a scan would read in HTML files, or in JSON Lines with `url` and `html`.
+    """Show what a scan would extract from HTML files, or in JSON Lines with `url` and `html`.
 
     Example: sitelens extract saved.html --url https://example.com/blog/first-post/
     """
@@ -30,7 +30,7 @@ def extract(files: tuple[Path, ...], url: str, strict: bool, as_json: bool) -> N
 
 
 def _summary(page: Page) -> str:
-    outcome = (
+    status = (
         f"rejected: {page.rejection.detail}" if page.rejection else f"{page.tokens} tokens to score"
     )
-    return f"{page.page_type} ({page.confidence:.0%}), {page.date or 'no date'}, {outcome}"
+    return f"{page.page_type} ({page.confidence:.0%}), {page.date or 'no date'}, {status}"

@@ -98,18 +98,18 @@ def _position(page: Layout, picked: Flags) -> dict[str, Array]:
     at = np.arange(len(page.blocks))
     content = page.size * ~page.furniture
     title = page.title
-    read = np.cumsum(content)
+    so_far = np.cumsum(content)
     return {
         "place": at / len(at),
-        "read": read / max(read[-1], 1),
+        "read": so_far / max(so_far[-1], 1),
         "read_picked": np.cumsum(page.size * picked) / max(page.size[picked].sum(), 1),
         "before_title": at < title,
         "blocks_from_title": np.log1p(abs(at - title)) / 4,
-        "text_from_title": np.log1p(abs(read - read[title]) / 200) / 3,
-        "page_size": np.log1p(read[-1] / 1000) / 3,
+        "text_from_title": np.log1p(abs(so_far - so_far[title]) / 200) / 3,
+        "page_size": np.log1p(so_far[-1] / 1000) / 3,
         "page_writing": np.log1p(page.writing[~page.furniture].sum() / 1000) / 3,
-        "page_picked": page.size[picked].sum() / max(read[-1], page.size[picked].sum(), 1),
-        "page_linked": page.linked[~page.furniture].sum() / max(read[-1], 1),
+        "page_picked": page.size[picked].sum() / max(so_far[-1], page.size[picked].sum(), 1),
+        "page_linked": page.linked[~page.furniture].sum() / max(so_far[-1], 1),
     }
 
 

@@ -37,7 +37,7 @@ def publication_date(document: Document) -> str | None:
 
 
 def _claims(document: Document) -> Iterator[str]:
-    """The surest first."""
+    """Each text that may state the date of publication, the most reliable first."""
     about, page = document.about, document.layout
     yield from (value for name, value in about.tags.items() if _PUBLISHED.search(name))
     yield from _JSON_DATE.findall(about.linked_data)[:1]
@@ -62,7 +62,7 @@ def _claims(document: Document) -> Iterator[str]:
 
 
 def _is_sentence(text: str) -> bool:
-    """ "The war ended on 8 May 1945." dates an event, not the page."""
+    """A date in a sentence is that of an event, unless the sentence is a credit."""
     return text.endswith((".", "!", "?")) and not re.match(
         r"posted|published|written|by ", text, re.I
     )

@@ -1,4 +1,4 @@
-"""A page read in two steps, since its type can spare the cost of extracting it."""
+"""A parsed page. Its type is found first, since that can spare the cost of its main text."""
 
 from dataclasses import dataclass
 

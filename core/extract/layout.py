@@ -20,13 +20,13 @@ _CUT_SHORT = re.compile(r"(?:\.\.\.|…)\]?$|(?:read more|(?:continue|keep) read
 
 
 def cards(page: Outline, sizes: Array) -> Iterator[slice]:
-    """Short siblings of one make: boxes, or what follows each of a row of linked headings."""
+    """Short, similar items: sibling boxes of one class, or sections under linked headings."""
     runs = defaultdict(list)
     headings = defaultdict(list)
     for box in page.boxes[1:]:
-        make = box.parent, box.tag, box.element.get("class", "").partition(" ")[0]
+        group = box.parent, box.tag, box.element.get("class", "").partition(" ")[0]
         if box.end - box.start > 1:
-            runs[make].append(slice(box.start, box.end))
+            runs[group].append(slice(box.start, box.end))
         elif box.kind == "heading" and box.parent:
             headings[box.parent, box.tag].append(box.start)
     for (parent, tag), starts in headings.items():
@@ -86,7 +86,7 @@ class Layout:
     foreign: Flags
     """In a cookie notice or readers' comments, which no fallback may bring back."""
     furniture: Flags
-    """Foreign, or part of the theme."""
+    """Not content: part of the theme, a cookie notice or a comment."""
     card: Flags
     teaser: Flags
     title: int
@@ -132,12 +132,12 @@ def lay_out(page: Outline, url: str) -> Layout:
 
 
 def running_total(values: NDArray[np.generic]) -> Array:
-    """So that the sum over a box is `total[box.end] - total[box.start]`."""
+    """Cumulative sums from 0, so the sum over a box is `total[box.end] - total[box.start]`."""
     return np.concatenate([[0.0], np.cumsum(values, dtype=float)])
 
 
 def _furniture(hinted: list[tuple[Box, int]], titled: set[Box], writing: Array) -> Flags:
-    """Boxes with a furniture's name, but for those that turn out to hold the article."""
+    """Blocks in boxes that are named as part of the theme, unless such a box holds the article."""
     unnamed = writing.copy()
     for box, _ in hinted:
         if box not in titled:

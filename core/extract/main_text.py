@@ -25,9 +25,9 @@ _MOST_BLOCKS = 4000
 
 
 def trafilatura_pick(page: Layout, allowed: Flags) -> Flags:
-    """Show it a skeleton of the page, in which each block is a number and filler of its length.
+    """The blocks that trafilatura picks from a skeleton, where each is a number and some filler.
 
-    It reads that several times faster than the page, and its answer maps straight back to blocks.
+    That is several times faster than the whole page, and the numbers map straight back to blocks.
     """
     root = Element("html")
     nodes: dict[Box, HtmlElement] = {page.boxes[0]: SubElement(root, "body")}
@@ -103,7 +103,7 @@ def select(page: Layout, page_type: str, inputs: dict[str, Array], model: Percep
 
 
 def is_scrap(page: Layout, part: Flags, body: Flags) -> bool:
-    """The second test catches table listings, where all is links and the first sees 0 of 0."""
+    """Whether `part` is too little of `body`. Links count once, for listings made only of them."""
     unlinked = page.size - page.linked
     return any(
         sizes[body].sum() >= least and sizes[part].sum() < share * sizes[body].sum()
@@ -122,19 +122,19 @@ def _likeliest(chance: Array, size: Array) -> Flags:
 def _rest_of_containers(page: Layout, chosen: Flags) -> Flags:
     """Take the author's containers whole, so that the theme can't sway single paragraphs.
 
-    Containers of one make count as one: themes split an article around adverts that way.
+    Those with the same tag and class count as one, since themes split an article around adverts.
     """
-    makes: dict[tuple[str, str], int] = {}
-    make_of: dict[Box | None, int] = {}
+    groups: dict[tuple[str, str], int] = {}
+    group_of: dict[Box | None, int] = {}
     for box in page.boxes:
         names = box.element.get("class", "")
         if box.tag in ("html", "article", "main") or (names and box.tag in _CONTAINERS):
-            make_of[box] = makes.setdefault((box.tag, names), len(makes))
+            group_of[box] = groups.setdefault((box.tag, names), len(groups))
         else:
-            make_of[box] = make_of[box.parent]
-    make = np.array([make_of[block.box] for block in page.blocks])
+            group_of[box] = group_of[box.parent]
+    group = np.array([group_of[block.box] for block in page.blocks])
     own = ~page.furniture & ~page.teaser
-    written = np.bincount(make, page.writing * own)
-    taken = np.bincount(make, page.writing * own * chosen)
+    written = np.bincount(group, page.writing * own)
+    taken = np.bincount(group, page.writing * own * chosen)
     is_authors = (taken > 0.5 * written) | (written > 0.5 * written.sum())
-    return is_authors[make] & own & (page.linked <= 0.7 * page.size)
+    return is_authors[group] & own & (page.linked <= 0.7 * page.size)

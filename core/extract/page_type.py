@@ -113,7 +113,7 @@ _MOST_TRUST = 0.8
 _UNIT = 5  # points, which brings them to the scale of the other features
 _WORD = re.compile(r"[a-z]{2,}|[$£€?]")
 _TIMESTAMP = re.compile(r"\d\d?:\d\d| ago\b|, 20\d\d")
-_WORDS_READ = 20_000  # characters
+_TEXT_SAMPLED = 20_000  # characters
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ class PageType:
     """How far the model has a say, from 0 on a bare page to 1."""
 
     def chance_of(self, kinds: Iterable[str]) -> float:
-        """The rules' shares alone are points, not chances, so they count for nothing here."""
+        """How likely it is to be one of these types. Only the model gives chances; rules don't."""
         return self.familiarity * float(sum(self.shares[TYPES.index(kind)] for kind in kinds))
 
 
@@ -182,7 +182,7 @@ def page_type(features: dict[str, float], model: Perceptron) -> PageType:
 
 
 def _words(text: str) -> Counter[str]:
-    return Counter(_WORD.findall(text[:_WORDS_READ].lower()))
+    return Counter(_WORD.findall(text[:_TEXT_SAMPLED].lower()))
 
 
 def _bag(group: str, counts: Counter[str]) -> dict[str, float]:

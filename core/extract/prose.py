@@ -64,5 +64,5 @@ def shape(blocks: Sequence[Block]) -> dict[str, float]:
 
 
 def without_link_lines(blocks: Sequence[Block]) -> list[Block]:
-    """Extraction that favours precision."""
+    """Only the blocks that have more text outside links than in them."""
     return [block for block in blocks if block.linked <= block.unlinked]

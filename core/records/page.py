@@ -1,4 +1,4 @@
-"""What reading one page yields."""
+"""What is extracted from one page."""
 
 from dataclasses import dataclass, field
 

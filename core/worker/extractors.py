@@ -12,7 +12,6 @@ from sitelens.core.errors import WorkerError
 from sitelens.core.records.fetch import Fetched
 from sitelens.core.records.page import Page
 from sitelens.core.records.rejection import Reason, Rejection
-from sitelens.core.settings import home
 
 CHILDREN = 2  # They take 150 MB each, and two extract far faster than the models score.
 PAGE_SECONDS = 30.0
@@ -56,13 +55,13 @@ class Extractors:
     async def _start(self) -> ProcessPoolExecutor:
         # A fork would carry the models and their threads along.
         child = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _die_with_parent)
-        sample = Fetched("https://example.com/", b"<p>Load what reading needs.</p>", "text/html")
+        sample = Fetched("https://example.com/", b"<p>Load what extraction needs.</p>", "text/html")
         try:
             await asyncio.wrap_future(child.submit(self._extract, sample, False))
         except Exception as error:
             child.shutdown(wait=False)
             raise WorkerError(
-                f"The process that reads pages won't start (see {home() / 'worker.log'});"
+                "The process that extracts pages won't start (see worker.log in the data folder);"
                 " run `sitelens resume` to try again."
             ) from error
         return child

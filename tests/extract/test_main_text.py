@@ -7,9 +7,9 @@ from markup import (
     URL,
     asides,
     blog,
+    extracted,
     paragraphs,
     plain,
-    read,
     reason,
     teasers,
 )
@@ -63,7 +63,7 @@ THEMES = {
 
 @pytest.mark.parametrize("theme", THEMES)
 def test_every_theme_gives_the_same_prose(theme):
-    page = read(THEMES[theme])
+    page = extracted(THEMES[theme])
     assert (page.rejection, page.prose) == (None, PROSE)
     assert page.quality > 0.5
 
@@ -85,7 +85,7 @@ def test_every_theme_gives_the_same_prose(theme):
     ],
 )
 def test_only_the_authors_sentences_are_prose(extra):
-    assert read(blog(FIRST + extra + REST)).prose == PROSE
+    assert extracted(blog(FIRST + extra + REST)).prose == PROSE
 
 
 @pytest.mark.parametrize(
@@ -104,22 +104,22 @@ def test_only_the_authors_sentences_are_prose(extra):
     ],
 )
 def test_inline_markup_becomes_plain_text(html, line):
-    assert read(blog(ARTICLE + html)).prose == f"{PROSE}\n{line}"
+    assert extracted(blog(ARTICLE + html)).prose == f"{PROSE}\n{line}"
 
 
 def test_the_main_text_keeps_headings_and_code_but_not_the_theme():
-    text = read(blog(f"{FIRST}<h2>Sorting</h2><pre>stones.sort()</pre>{REST}")).text
+    text = extracted(blog(f"{FIRST}<h2>Sorting</h2><pre>stones.sort()</pre>{REST}")).text
     assert "Sorting\nstones.sort()" in text
     assert "country life" not in text
 
 
 def test_a_cookie_notice_is_never_what_comes_out():
-    page = read(plain(NOTICE * 5))
+    page = extracted(plain(NOTICE * 5))
     assert (page.text, reason(page)) == ("", "empty")
 
 
-def test_a_table_of_links_is_read_whole_as_a_listing():
-    page = read(plain("<p>Welcome.</p>" + LINK_TABLE), "https://example.test/x", thorough=True)
+def test_a_table_of_links_is_extracted_whole_as_a_listing():
+    page = extracted(plain("<p>Welcome.</p>" + LINK_TABLE), "https://example.test/x", thorough=True)
     assert page.page_type == "listing"
     assert page.text.count("A story about wall") == 40
 
@@ -139,7 +139,7 @@ def test_fallback_triggers(content, expected):
 def test_a_model_that_picks_a_scrap_is_overruled():
     shuns_links = Perceptron({"linked": 0}, [(np.array([[-40.0]]), np.array([20.0]))])
     models = Models(shipped("page_types"), shuns_links)
-    page = read(plain("<p>Welcome.</p>" + LINK_TABLE), thorough=True, models=models)
+    page = extracted(plain("<p>Welcome.</p>" + LINK_TABLE), thorough=True, models=models)
     assert page.used_fallback
     assert page.text.count("A story about wall") == 40
     assert page.quality < 0.1

@@ -1,5 +1,5 @@
 import pytest
-from markup import TITLE, URL, blog, paragraphs, plain, read
+from markup import TITLE, URL, blog, paragraphs, plain
 
 from sitelens.core.records.page import Signals
 
@@ -33,11 +33,11 @@ from sitelens.core.records.page import Signals
     ],
 )
 def test_the_date_is_stated_or_none(head, dateline, url, expected):
-    assert read(plain(f"<h1>Walls</h1>{dateline}{paragraphs()}", head), url).date == expected
+    assert extracted(plain(f"<h1>Walls</h1>{dateline}{paragraphs()}", head), url).date == expected
 
 
 def test_title_and_canonical():
-    page = read(
+    page = extracted(
         blog(
             paragraphs(),
             f'<title>{TITLE} | Field Notes</title><link rel="canonical" href="../wall/">',
@@ -53,7 +53,7 @@ def test_owner_signals():
         x('GTM-K9ZX12')</script>"""
     extra = """<p>As an AI language model, I like the G-SHOCK2100X
         <a href="https://shop.test/dp/1?a=1&amp;tag=walls-20">watch</a>.</p>"""
-    assert read(blog(paragraphs() + extra, head)).signals == Signals(
+    assert extracted(blog(paragraphs() + extra, head)).signals == Signals(
         "Hugo 0.120",
         ("ca-pub-1234567890123456",),
         ("G-AB12CD34EF", "GTM-K9ZX12", "UA-123456"),
@@ -64,8 +64,8 @@ def test_owner_signals():
 
 def test_only_an_empty_shell_needs_scripts():
     script = '<noscript>Please enable JavaScript.</noscript><script src="/app.js"></script>'
-    assert read(
+    assert extracted(
         plain(f'<nav><a href="/">Home</a></nav><div id="root"></div>{script}')
     ).needs_scripts
-    assert not read(plain(paragraphs() + script)).needs_scripts
-    assert not read(plain("<p>Soon.</p>")).needs_scripts
+    assert not extracted(plain(paragraphs() + script)).needs_scripts
+    assert not extracted(plain("<p>Soon.</p>")).needs_scripts

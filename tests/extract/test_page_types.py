@@ -1,5 +1,5 @@
 import pytest
-from markup import blog, paragraphs, plain, read, reason, teasers
+from markup import blog, extracted, paragraphs, plain, reason, teasers
 
 CARDS = '<div class="product-card"><h3>Team</h3><span class="price">$20</span></div>' * 20
 POSTS = f'<div class="thread-reply">{paragraphs()}</div>' * 4
@@ -29,23 +29,23 @@ def declared(kind):
     ids=lambda value: value[:24],
 )
 def test_page_type(path, html, expected):
-    page = read(html, f"https://example.test{path}", thorough=True)
+    page = extracted(html, f"https://example.test{path}", thorough=True)
     assert page.page_type == expected
     assert (page.confidence < 0.35) == (expected == "other")
 
 
 def test_a_page_that_its_type_rules_out_is_not_extracted():
-    page = read(plain(POSTS), "https://example.test/thread/12/")
+    page = extracted(plain(POSTS), "https://example.test/thread/12/")
     assert (reason(page), page.text) == ("page_type", "")
 
 
 @pytest.mark.parametrize("wrapper", ["div", "article", "span"])
 @pytest.mark.parametrize("head", ["", declared("BlogPosting")])
 def test_teasers_dressed_as_an_article_are_rejected(wrapper, head):
-    page = read(plain(f"<article>{teasers(9, wrapper)}</article>", head))
+    page = extracted(plain(f"<article>{teasers(9, wrapper)}</article>", head))
     assert reason(page) in ("teasers", "page_type")
 
 
 def test_a_review_that_links_its_headings_to_shops_is_an_article():
     review = teasers(7).replace('href="/', 'href="https://shop.test/')
-    assert read(blog(review)).rejection is None
+    assert extracted(blog(review)).rejection is None

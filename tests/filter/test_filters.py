@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from markup import PARAGRAPHS, PROSE, URL, blog, paragraphs, read, reason
+from markup import PARAGRAPHS, PROSE, URL, blog, extracted, paragraphs, reason
 
 from sitelens.core.filter import gopher
 from sitelens.core.filter.language import language
@@ -39,7 +39,7 @@ def test_a_reply_that_is_not_html():
 
 
 def test_a_short_page_says_how_short():
-    page = read(paragraphs(PARAGRAPHS[:2]))
+    page = extracted(paragraphs(PARAGRAPHS[:2]))
     assert page.rejection.detail == f"{count_tokens(page.text)} tokens, needs over 200"
 
 
@@ -61,7 +61,7 @@ def linked(text):
     ids=["links", "link lines are dropped", "French", "digits", "no stops", "quotes", "repeats"],
 )
 def test_page_filters(html, expected):
-    assert reason(read(html)) == expected
+    assert reason(extracted(html)) == expected
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_page_filters(html, expected):
 )
 def test_block_rules_reject_only_when_strict(extra, expected):
     html = blog(paragraphs() + extra)
-    assert (reason(read(html)), reason(read(html, strict=True))) == (None, expected)
+    assert (reason(extracted(html)), reason(extracted(html, strict=True))) == (None, expected)
 
 
 def numbered(pattern, count=200):

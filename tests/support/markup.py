@@ -66,7 +66,7 @@ def blog(content, head=""):
     )
 
 
-def read(html, url=URL, **options):
+def extracted(html, url=URL, **options):
     return extract_page(url, html.encode(), "text/html; charset=utf-8", **options)
 
 

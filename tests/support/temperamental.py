@@ -1,4 +1,4 @@
-"""A page reader that misbehaves on request. Child processes import it, so it has its own file."""
+"""An extractor that misbehaves on request. Child processes import it, so it has its own file."""
 
 import os
 import re
