@@ -1,6 +1,6 @@
 """What is known about a fitted classifier, for charts, reports and the Method page."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,28 @@ class DetectorReference:
 
 
 @dataclass(frozen=True)
+class PageErrors:
+    """How single pages' labels fared in cross-validation. `ErrorRate.sites` counts pages here."""
+
+    human_called_llm: ErrorRate
+    llm_called_human: ErrorRate
+    human_unclear: int
+    llm_unclear: int
+
+
+@dataclass(frozen=True)
+class LanguageErrors:
+    false_flags: ErrorRate
+    misses: ErrorRate
+    page_auroc: float
+    false_flags_left_out: ErrorRate
+    misses_left_out: ErrorRate
+    """With no page of the language, nor of its sites' owners, in training."""
+    passed: bool
+    """The language gets verdicts. Otherwise it gets only a leaning."""
+
+
+@dataclass(frozen=True)
 class Reference:
     detectors: dict[str, DetectorReference]
     human_margins: tuple[float, ...]
@@ -48,3 +70,12 @@ class Reference:
     """The revision of each model, by name."""
     accuracy: str
     """Every measured figure, as Markdown."""
+    measured: bool = True
+    """False for a language that gets only a leaning."""
+    page_errors: PageErrors | None = None
+    page_cuts: tuple[float, float] | None = None
+    """On the deciding score: a page is `human` below the first, and `llm` above the second."""
+    languages: dict[str, LanguageErrors] = field(default_factory=dict)
+    """Each language other than English that was tested."""
+    limits: tuple[str, ...] = ()
+    """Sentences on where the verdicts fail and what is untested."""

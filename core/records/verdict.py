@@ -9,19 +9,29 @@ MIN_PAGES = 15
 MIN_PAGES_FOR_LEANING = 5
 EXTRA_PAGES_IF_UNCERTAIN = 20
 CHATGPT_LAUNCH = "2022-11-30"
+ENGLISH = "en"
 
 
 class Verdict(StrEnum):
     LLM_DOMINANT = "llm_dominant"
+    MIXED = "mixed"
     NO_LLM_SIGNAL = "no_llm_signal"
     UNCERTAIN = "uncertain"
     NOT_ENOUGH_PROSE = "not_enough_prose"
     BLOCKED = "blocked"
     UNREACHABLE = "unreachable"
+    ERROR = "error"
+    """Sitelens itself failed, which says nothing of the site."""
 
 
-JUDGED = (Verdict.LLM_DOMINANT, Verdict.UNCERTAIN, Verdict.NO_LLM_SIGNAL)
+JUDGED = (Verdict.LLM_DOMINANT, Verdict.MIXED, Verdict.UNCERTAIN, Verdict.NO_LLM_SIGNAL)
 """The verdicts that speak of a site's writing. The others say why there is none."""
+
+
+class PageLabel(StrEnum):
+    LLM = "llm"
+    HUMAN = "human"
+    UNCLEAR = "unclear"
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,7 @@ class ScoredPage:
     """By detector. The `falcon` profile's are named `falcon_binoculars` and so on."""
     date: str | None = None
     text: str = ""
+    language: str = ENGLISH
 
     @property
     def section(self) -> str:
@@ -58,7 +69,7 @@ class Judgement:
     verdict: Verdict
     reason: str
     margin: float | None = None
-    """The largest that fired, or else the largest deciding one. Under 15 pages, a leaning."""
+    """The largest that fired, or else the largest deciding one. With no verdict, a leaning."""
     interval: tuple[float, float] | None = None
     """Where the margin falls in 90% of resamples of the pages."""
     decided_by: str | None = None
@@ -69,3 +80,34 @@ class Judgement:
     """How far to trust the verdict or leaning, from the measured error rates."""
     notes: tuple[str, ...] = ()
     """Sentences to show beside it: detectors that disagree, a mixed site, a misleading genre."""
+    share_interval: tuple[float, float] | None = None
+    """Where the whole site's share lies, with 90% confidence."""
+    depth: str = "full"
+    """`quick` if pages and detectors were spent only where they could change the answer."""
+    language: str = ""
+    """The ISO 639-1 code of the pages that were judged, if there were any."""
+    settled: bool = True
+    """More pages or costlier detectors are unlikely to change the verdict."""
+
+
+@dataclass(frozen=True)
+class Sentence:
+    start: int
+    end: int
+    """Offsets into the text."""
+    part: float
+    """Its push on the deciding score: above zero is towards LLM."""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Why a text scored as it did. Its sentences' parts add up to its deciding score."""
+
+    detector: str
+    sentences: tuple[Sentence, ...]
+    phrases: tuple[tuple[str, float], ...]
+    """The words and pairs of words that weighed most, from the most LLM-like to the least."""
+    passage: tuple[int, int] | None
+    """The offsets of what the language model read. None if only the words were weighed."""
+    surprise: tuple[tuple[str, float], ...] = ()
+    """Each token of the passage as the models got it, with minus its log probability."""
