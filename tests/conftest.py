@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from homes import sitelens, using_home
 
-from sitelens.core.worker import process
+from sitelens.core.service.jobs import start_worker, stop_worker
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -18,7 +18,7 @@ def _nothing_of_the_users(tmp_path_factory):
         for archive in ("WAYBACK", "COMMONCRAWL_INDEX", "COMMONCRAWL_DATA"):
             patch.setenv(f"SITELENS_{archive}_URL", "http://archive.invalid")
         yield
-        process.stop_worker()
+        stop_worker()
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def home(tmp_path):
 def shared_home(tmp_path_factory):
     """One data folder for a module's tests, with a stand-in-scoring worker already running."""
     with using_home(tmp_path_factory.mktemp("shared"), cheap=True) as folder:
-        process.start()
+        start_worker()
         yield folder
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from urllib.parse import urlsplit
 
+from sitelens.core.records.remedy import Remedy
+
 MIN_TOKENS = 200
 MIN_PAGES = 15
 MIN_PAGES_FOR_LEANING = 5
@@ -86,6 +88,8 @@ class Judgement:
     """`quick` if pages and detectors were spent only where they could change the answer."""
     language: str = ""
     """The ISO 639-1 code of the pages that were judged, if there were any."""
+    remedies: tuple[Remedy, ...] = ()
+    """What the analyst can try for a better answer."""
     settled: bool = True
     """More pages or costlier detectors are unlikely to change the verdict."""
 
