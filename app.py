@@ -10,6 +10,7 @@ from sitelens.pages import (
     home,
     job,
     method,
+    navigation,
     page,
     screen_list,
     server,
@@ -28,6 +29,7 @@ def main() -> None:
     st.logo(PAGES / "logo.svg", size="large")
     st.html(PAGES / "style.css")
     st.html(f"<style>{stylesheet()}</style>")
+    navigation.install()
     screens = [
         st.Page(home.render, title="Check a site", url_path="home", default=True),
         st.Page(screen_list.render, title="Screen a list", url_path="list"),

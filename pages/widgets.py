@@ -14,6 +14,8 @@ from sitelens.core.report.charts.figure import CONFIG, Chart
 from sitelens.core.report.markup import part
 from sitelens.core.report.wording import detector_name
 from sitelens.core.service.results import get_scan
+from sitelens.pages.navigation import go_to as go_to
+from sitelens.pages.navigation import number_in_address as number_in_address
 
 
 def _screen(url_path: str) -> st.Page:
@@ -21,18 +23,8 @@ def _screen(url_path: str) -> st.Page:
     return st.Page(lambda: None, url_path=url_path)
 
 
-def go_to(url_path: str, **query: Any) -> None:
-    st.switch_page(_screen(url_path), query_params=query)
-
-
 def link_to(url_path: str, label: str, icon: str | None = None, **query: Any) -> None:
     st.page_link(_screen(url_path), label=literal(label), icon=icon, query_params=query)
-
-
-def number_in_address(name: str) -> int | None:
-    """The whole number that the address gives for `name`, if it gives one."""
-    text = st.query_params.get(name, "")
-    return int(text) if re.fullmatch(r"[0-9]{1,18}", text) else None
 
 
 def literal(text: str) -> str:
