@@ -1,15 +1,15 @@
-"""The profiles: which models exist, and their files from Hugging Face, fetched once."""
+"""The profiles: which models exist, and how each set of them reads a text."""
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partialmethod
+from functools import cache
 from pathlib import Path
 
-from sitelens.core.errors import ModelError
+from sitelens.core.profiles.downloads import Progress, cached, fetch  # noqa: F401
 
 MODELS_FOLDER = Path(__file__).parents[2] / "models"
+QUANTIZED = ("fp8", "int8", "nf4")
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,16 @@ class Profile:
     """One entry of models/profiles.json."""
 
     name: str
+    architecture: str
     observer: Model
-    performer: Model
+    performer: Model | None
+    """Without one, the profile gives hidden states and no statistics."""
     token_limit: int
     plain_typography: bool
     files: list[str]
     variants: list[Variant]
     always_runs: bool
-    """It runs on any machine. The others join it where a GPU can hold them."""
+    """It runs on any machine. The others need a GPU, and run only when they are chosen."""
     learns_style: bool
     """Calibration fits weights to its hidden states, so it is never quantized."""
     clearance: float
@@ -51,10 +53,20 @@ class Profile:
     extra_detectors: list[str]
     gpu_gib: dict[str, int]
     """If it needs a GPU: by precision, the memory for both models and room to work in."""
+    english: bool = True
+    """False for the profile that reads every other language."""
+    added_tokens: int = 0
+    """Special tokens that its model puts around a text. They count towards `token_limit`."""
+    layers: tuple[int, ...] = ()
+    """The layers whose hidden states are read, where calibration doesn't choose them."""
+
+    @property
+    def models(self) -> list[Model]:
+        return [self.observer, self.performer] if self.performer else [self.observer]
 
     @property
     def revisions(self) -> dict[str, str]:
-        return {model.name: model.revision for model in (self.observer, self.performer)}
+        return {model.name: model.revision for model in self.models}
 
     def variant(self, precision: str) -> Variant:
         return next((v for v in self.variants if v.precision == precision), self.variants[0])
@@ -64,7 +76,8 @@ class Profile:
 def profiles() -> dict[str, Profile]:
     found = {}
     for name, entry in json.loads((MODELS_FOLDER / "profiles.json").read_bytes()).items():
-        entry |= {role: Model(**entry[role]) for role in ("observer", "performer")}
+        entry |= {role: Model(**entry[role]) for role in ("observer", "performer") if entry[role]}
+        entry["layers"] = tuple(entry.get("layers", ()))
         entry["variants"] = [Variant(profile=name, **each) for each in entry["variants"]]
         found[name] = Profile(name=name, **entry)
     return found
@@ -75,7 +88,15 @@ def profile(name: str) -> Profile:
 
 
 def main_profile() -> Profile:
-    return next(each for each in profiles().values() if each.always_runs)
+    return profile_for("en")
+
+
+def profile_for(language: str) -> Profile:
+    """The profile that always reads this language."""
+    english = language == "en"
+    return next(
+        each for each in profiles().values() if each.always_runs and each.english == english
+    )
 
 
 def variants() -> dict[str, Variant]:
@@ -91,42 +112,7 @@ def classifiers_fingerprint(folder: Path) -> str:
     return digest.hexdigest()[:16]
 
 
-Progress = Callable[[str], None]
-
-
-def cached(model: Model, files: Sequence[str]) -> Path | None:
-    """The folder with these files, if they are all on disk already."""
-    from huggingface_hub import try_to_load_from_cache
-
-    paths = [try_to_load_from_cache(model.name, file, revision=model.revision) for file in files]
-    return Path(str(paths[0])).parent if all(isinstance(path, str) for path in paths) else None
-
-
-def fetch(model: Model, files: Sequence[str], progress: Progress = lambda _: None) -> Path:
-    if folder := cached(model, files):
-        return folder
-    from huggingface_hub import hf_hub_download
-    from tqdm import tqdm
-
-    class Reporter(tqdm):
-        __init__ = partialmethod(tqdm.__init__, mininterval=2)
-
-        def display(self, *_: object, **__: object) -> None:
-            if self.total:
-                progress(
-                    f"Downloading {model.name}: {self.n / 1e6:,.0f} of {self.total / 1e6:,.0f} MB"
-                )
-
-    progress(f"Downloading {model.name} ({model.megabytes:,} MB, first use only)")
-    try:
-        paths = [
-            hf_hub_download(model.name, file, revision=model.revision, tqdm_class=Reporter)
-            for file in files
-        ]
-    # The hub's client raises its own errors, its HTTP library's and the file system's.
-    except Exception as error:
-        raise ModelError(
-            f"{model.name} could not be downloaded from huggingface.co ({type(error).__name__}); "
-            "check the connection and the free disk space, then try again."
-        ) from error
-    return Path(paths[0]).parent
+def quantized_path(model: Model, precision: str, folder: Path) -> Path:
+    """Where a model is kept once it has been quantized."""
+    name = f"{model.name.replace('/', '--')}-{model.revision}-{precision}.safetensors"
+    return folder / "quantized" / name

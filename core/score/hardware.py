@@ -1,97 +1,79 @@
-"""Which profiles run on this machine, where, and in what precision."""
+"""What torch can use on this machine. Run as a program, it prints that as JSON."""
 
-import math
+import gc
+import json
 import time
 import timeit
+import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict
 from functools import cache
 
 import torch
 
-from sitelens.core.errors import InputError
-from sitelens.core.profiles.models import Profile, Variant, main_profile, profiles
-
-GIB = 2**30
-# The oldest CUDA compute capability that multiplies in each precision.
-CAPABILITY = {"fp8": (8, 9), "bfloat16": (8, 0), "int8": (7, 5), "nf4": (7, 5)}
+from sitelens.core.score.placement import GIB, Card, Machine, Placement  # noqa: F401
 
 
-@dataclass(frozen=True)
-class Card:
-    name: str
-    gib: float
-    capability: tuple[int, int]
+def examine(device: str = "auto") -> Machine:
+    """Touches only the kind of device that the setting allows, so a broken GPU can be avoided."""
+    cards, problem = _cuda_cards() if device in ("auto", "cuda") else ((), "")
+    apple_gpu = device in ("auto", "mps") and torch.backends.mps.is_available()
+    return Machine(cards, problem, apple_gpu, _faster_cpu_precision())
 
 
-@dataclass(frozen=True)
-class Placement:
-    profile: str
-    precision: str
-    devices: tuple[str, str] = ("cpu", "cpu")
-    """The observer's and the performer's."""
-    hardware: str = "CPU"
-
-    @property
-    def variant(self) -> Variant:
-        return profiles()[self.profile].variant(self.precision)
-
-    def __str__(self) -> str:
-        return f"{self.profile} in {self.precision} on {self.hardware}"
-
-
-def cards() -> list[Card]:
-    found = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
-    return [Card(card.name, card.total_memory / GIB, (card.major, card.minor)) for card in found]
+def _cuda_cards() -> tuple[tuple[Card, ...], str]:
+    """The cards that work, and why another doesn't."""
+    cards, problem = [], ""
+    # Torch only warns about a driver that is too old, and then reports no GPU.
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        if not torch.cuda.is_available():
+            return (), f"CUDA didn't start: {first_sentence(caught[0].message)}" if caught else ""
+        release_memory()
+        for index in range(torch.cuda.device_count()):
+            try:
+                cards.append(_working_card(index))
+            except RuntimeError as error:
+                problem = f"torch can't use GPU {index}: {first_sentence(error)}"
+    return tuple(cards), problem
 
 
-def place(chosen: str, device: str, precision: str, gpus: list[Card]) -> list[Placement]:
-    """The main profile always runs. The others join it where a GPU can hold them."""
-    if device == "cuda" and not gpus:
-        raise InputError("The device is set to cuda, but torch finds no CUDA GPU.")
-    if device == "mps" and not torch.backends.mps.is_available():
-        raise InputError("The device is set to mps, but torch finds no Apple GPU.")
-    gpus = gpus[:2] if device in ("auto", "cuda") else []
-    placements = [_place_anywhere(main_profile(), device, precision, gpus)]
-    for models in profiles().values():
-        if models.always_runs or chosen not in ("auto", models.name):
-            continue
-        if placement := gpus and _place_on_gpus(models, precision, gpus):
-            placements.append(placement)
-        elif chosen == models.name:
-            gib = models.gpu_gib.get(precision, models.gpu_gib["int8"])
-            raise InputError(
-                f"The {chosen} profile needs a CUDA GPU with {gib} GiB; "
-                f"set the profile to auto or {main_profile().name}."
-            )
-    return placements
+def _working_card(index: int) -> Card:
+    card = torch.cuda.get_device_properties(index)
+    _try_kernels(index)
+    free, total = torch.cuda.mem_get_info(index)
+    return Card(index, card.name, total / GIB, free / GIB, (card.major, card.minor))
 
 
-def _place_anywhere(models: Profile, device: str, precision: str, gpus: list[Card]) -> Placement:
-    # Never quantized, since its classifier was fitted to its hidden states.
-    chosen = precision if precision in ("float32", "bfloat16") else None
-    if gpus:
-        native = "bfloat16" if gpus[0].capability >= CAPABILITY["bfloat16"] else "float32"
-        return Placement(models.name, chosen or native, ("cuda:0", "cuda:0"), gpus[0].name)
-    if device != "cpu" and torch.backends.mps.is_available():
-        return Placement(models.name, chosen or "float32", ("mps", "mps"), "Apple GPU")
-    return Placement(models.name, chosen or _faster_cpu_precision())
+def _try_kernels(index: int) -> None:
+    """Torch lists a card that it has no kernels for, and fails only when one is run."""
+    torch.ones(8, device=f"cuda:{index}").sum().item()
 
 
-def _place_on_gpus(models: Profile, precision: str, gpus: list[Card]) -> Placement | None:
-    # Two cards take one model each, so the smaller one sets the limit.
-    gib = min(card.gib for card in gpus) * len(gpus)
-    capability = min(card.capability for card in gpus)
-    for option in ("fp8", "bfloat16", "int8") if precision == "auto" else (precision,):
-        if gib >= models.gpu_gib.get(option, math.inf) and capability >= CAPABILITY[option]:
-            names = " and ".join(card.name for card in gpus)
-            return Placement(models.name, option, ("cuda:0", f"cuda:{len(gpus) - 1}"), names)
-    return None
+def release_memory() -> None:
+    """Give back the GPU memory of models that are no longer used."""
+    if torch.cuda.is_initialized():
+        gc.collect()
+        torch.cuda.empty_cache()
+
+
+def first_sentence(error: object) -> str:
+    """Without its full stop. CUDA's messages go on for paragraphs."""
+    line = str(error).removeprefix("CUDA initialization: ").strip().partition("\n")[0]
+    return line.partition(". ")[0].rstrip(".") or type(error).__name__
+
+
+def cpu_threads() -> int:
+    return torch.get_num_threads()
 
 
 def seconds(work: Callable[[], object]) -> float:
     """The processor time of the fastest of a few runs."""
-    return min(timeit.repeat(work, timer=time.thread_time, number=1))
+    # Windows counts a thread's time in steps of 16 ms, which is longer than these trials.
+    coarse = time.get_clock_info("thread_time").implementation.startswith("GetThreadTimes")
+    return min(
+        timeit.repeat(work, timer=time.perf_counter if coarse else time.thread_time, number=1)
+    )
 
 
 @cache
@@ -103,3 +85,7 @@ def _faster_cpu_precision() -> str:
         return seconds(lambda: torch.nn.functional.linear(rows, weight))
 
     return "bfloat16" if product(torch.bfloat16) * 1.3 < product(torch.float32) else "float32"
+
+
+if __name__ == "__main__":
+    print(json.dumps(asdict(examine())))

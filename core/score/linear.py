@@ -1,4 +1,4 @@
-"""Linear layers whose matrix products run in a lower precision than the rest of the model."""
+"""Linear layers for each precision that matrix products can run in."""
 
 import torch
 from torch import Tensor, nn
@@ -10,13 +10,17 @@ INT8_OUTLIER = 6.0
 NF4_BLOCK = 64
 
 
-class LowPrecisionLinear(nn.Module):
+class PackedLinear(nn.Module):
     """Holds only plain tensors, so that every precision is cached on disk the same way."""
 
     def __init__(self, tensors: dict[str, Tensor]) -> None:
         super().__init__()
         for name, tensor in tensors.items():
             self.register_buffer(name, tensor)
+
+    @classmethod
+    def of(cls, weight: Tensor) -> "PackedLinear":
+        return cls(cls.pack(weight))
 
     @staticmethod
     def pack(weight: Tensor) -> dict[str, Tensor]:
@@ -30,7 +34,16 @@ class LowPrecisionLinear(nn.Module):
         return rows.to(inputs.dtype).unflatten(0, inputs.shape[:-1])
 
 
-class Bfloat16Linear(LowPrecisionLinear):
+class Float32Linear(PackedLinear):
+    @staticmethod
+    def pack(weight: Tensor) -> dict[str, Tensor]:
+        return {"packed": weight.float()}
+
+    def product(self, rows: Tensor) -> Tensor:
+        return functional.linear(rows, self.packed)
+
+
+class Bfloat16Linear(PackedLinear):
     @staticmethod
     def pack(weight: Tensor) -> dict[str, Tensor]:
         return {"packed": weight.bfloat16()}
@@ -45,7 +58,7 @@ def to_fp8(rows: Tensor) -> tuple[Tensor, Tensor]:
     return (rows / scale).to(FP8), scale
 
 
-class Fp8Linear(LowPrecisionLinear):
+class Fp8Linear(PackedLinear):
     @staticmethod
     def pack(weight: Tensor) -> dict[str, Tensor]:
         return dict(zip(("packed", "scale"), to_fp8(weight), strict=True))
@@ -58,7 +71,7 @@ class Fp8Linear(LowPrecisionLinear):
         )
 
 
-class Int8Linear(LowPrecisionLinear):
+class Int8Linear(PackedLinear):
     @staticmethod
     def pack(weight: Tensor) -> dict[str, Tensor]:
         from bitsandbytes.functional import int8_vectorwise_quant
@@ -75,7 +88,7 @@ class Int8Linear(LowPrecisionLinear):
         return bitsandbytes.matmul(rows.half(), self.packed, state=state, threshold=INT8_OUTLIER)
 
 
-class Nf4Linear(LowPrecisionLinear):
+class Nf4Linear(PackedLinear):
     @staticmethod
     def pack(weight: Tensor) -> dict[str, Tensor]:
         from bitsandbytes.functional import quantize_4bit
@@ -94,7 +107,8 @@ class Nf4Linear(LowPrecisionLinear):
         return functional.linear(rows.bfloat16(), dequantize_4bit(self.packed, state))
 
 
-LINEARS: dict[str, type[LowPrecisionLinear]] = {
+LINEARS: dict[str, type[PackedLinear]] = {
+    "float32": Float32Linear,
     "bfloat16": Bfloat16Linear,
     "fp8": Fp8Linear,
     "int8": Int8Linear,
@@ -102,14 +116,19 @@ LINEARS: dict[str, type[LowPrecisionLinear]] = {
 }
 
 
+def number_format(precision: str) -> torch.dtype:
+    """What goes into and comes out of the linear layers."""
+    return torch.float32 if precision == "float32" else torch.bfloat16
+
+
 def linear_names(body: nn.Module) -> list[str]:
     # By isinstance: Falcon's layers subclass nn.Linear, and a match on exact type skips them.
     return [name for name, module in body.named_modules() if isinstance(module, nn.Linear)]
 
 
-def convert(body: nn.Module, kind: type[LowPrecisionLinear], device: str) -> None:
+def convert(body: nn.Module, kind: type[PackedLinear], device: str) -> None:
     """Replace the layers one at a time, so that the device never holds a full-size model."""
     for name in linear_names(body):
         layer = body.get_submodule(name)
         assert layer.bias is None, f"{name} has a bias, which would be lost"
-        body.set_submodule(name, kind(kind.pack(layer.weight.detach().to(device))))
+        body.set_submodule(name, kind.of(layer.weight.detach().to(device)))

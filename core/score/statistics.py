@@ -12,7 +12,8 @@ from torch.nn.functional import linear
 # Positions whose logits exist at once, and how many of those are worked on at once: a CPU wants
 # tall matrix products, but element-wise work that stays in its cache.
 CPU_SLICES = (512, 8)
-GPU_SLICES = (2048, 2048)
+GPU_SLICES = (1024, 512)
+FUSED_SLICES = (2048, 2048)
 LN2 = math.log(2)
 
 
@@ -46,12 +47,14 @@ def _fused() -> Callable[[Tensor, Tensor, Tensor], Tensor]:
 
 
 def from_states(
-    states: tuple[Tensor, Tensor], heads: tuple[Tensor, Tensor], actual: Tensor
+    states: tuple[Tensor, Tensor], heads: tuple[Tensor, Tensor], actual: Tensor, *, compiled: bool
 ) -> Tensor:
     """Statistics for rows of last hidden states, in slices, so that full logits never exist."""
     device = heads[1].device
-    positions, step = CPU_SLICES if device.type == "cpu" else GPU_SLICES
-    compute = _fused() if device.type == "cuda" else from_logits
+    if compiled and device.type == "cuda":
+        compute, (positions, step) = _fused(), FUSED_SLICES
+    else:
+        compute, (positions, step) = from_logits, CPU_SLICES if device.type == "cpu" else GPU_SLICES
     actual = actual.to(device)
     rows: list[Tensor] = []
     for start in range(0, len(actual), positions):

@@ -8,54 +8,78 @@ import psutil
 
 from sitelens.core.classify.classifier import load_classifiers
 from sitelens.core.errors import ModelError
-from sitelens.core.profiles.detectors import Evidence, detector_scores
-from sitelens.core.profiles.models import Progress, cached, profile
+from sitelens.core.profiles.downloads import Progress
+from sitelens.core.profiles.models import Profile, profile, profiles
 from sitelens.core.profiles.tokens import opening
-from sitelens.core.records.reading import Window
-from sitelens.core.score.hardware import GIB, Placement, cards
-from sitelens.core.score.language_model import QUANTIZED, quantized_path
-from sitelens.core.score.reader import Reader
+from sitelens.core.records.reading import STATISTICS, Window
+from sitelens.core.score.placement import GIB, Machine, Placement
+from sitelens.core.score.reader import ProfileDroppedError, Reader
+from sitelens.core.service.gpu import is_on_disk, offer_on
 from sitelens.core.settings import Settings, home
 
 _SENTENCE = "The train left the station early in the morning and reached the coast before noon. "
 _TEST_PAGES = 4
+# Fewer than one sentence, since both orders are easy to predict once they repeat.
+_TESTED_TOKENS = 15
 
 
 def findings(settings: Settings, progress: Progress) -> Iterator[tuple[str, str]]:
     yield "data folder", str(home())
     yield "processor", f"{psutil.cpu_count()} cores, {psutil.virtual_memory().total / GIB:.0f} GiB"
-    yield "gpu", "; ".join(f"{card.name}, {card.gib:.0f} GiB" for card in cards()) or "no CUDA GPU"
     reader = Reader(settings, home(), progress)
-    for placement in reader.placements:
+    yield "gpu", _gpus(reader.machine, settings)
+    placements = reader.placements
+    for placement in placements:
         yield "profile", str(placement)
-        models = profile(placement.profile)
-        for model in (models.observer, models.performer):
-            state = (
-                "cached" if cached(model, models.files) else f"{model.megabytes:,} MB to download"
-            )
-            if (
-                placement.precision in QUANTIZED
-                and quantized_path(model, placement.precision, home()).exists()
-            ):
-                state = f"cached in {placement.precision}"
-            yield "model", f"{model.name}: {state}"
+        yield from _models(profile(placement.profile), placement.precision)
         classifier = load_classifiers(home()).get(placement.variant.name)
         fitted = classifier and f"fitted on {', '.join(classifier.data)}"
         yield "classifier", fitted or "none, so these scores decide nothing until you calibrate"
-        yield "self-test", _self_test(reader, placement)
+        try:
+            yield "self-test", _self_test(reader, placement)
+        except ProfileDroppedError as error:
+            yield "self-test", f"{error} Scans go on without it."
+    if reader.placements != placements:
+        yield "in use", reader.description()
+    for models in profiles().values():
+        if models.name not in (placement.profile for placement in placements):
+            yield "other profile", _when_it_runs(models, reader.machine, settings)
+            if models.always_runs:
+                yield from _models(models, "")
+
+
+def _gpus(machine: Machine, settings: Settings) -> str:
+    if settings.device == "cpu":
+        return "not looked for, because the device is set to cpu"
+    found = [f"{c.name}, {c.free_gib:.0f} of {c.gib:.0f} GiB free" for c in machine.cards]
+    found += filter(None, ["Apple GPU" if machine.apple_gpu else "", machine.gpu_problem])
+    return "; ".join(found) or "no CUDA GPU"
+
+
+def _models(models: Profile, precision: str) -> Iterator[tuple[str, str]]:
+    for model in models.models:
+        on_disk = is_on_disk(model, models, precision)
+        state = "cached" if on_disk else f"{model.megabytes:,} MB to download"
+        yield "model", f"{model.name}: {state}"
+
+
+def _when_it_runs(models: Profile, machine: Machine, settings: Settings) -> str:
+    if models.always_runs:
+        return f"{models.name} runs when a text isn't in English."
+    offer = offer_on(machine, models, settings.precision)
+    return offer.summary + (f" Choose it with --profile {models.name}." if offer.fits else "")
 
 
 def _self_test(reader: Reader, placement: Placement) -> str:
-    """Working models find a repeated sentence far likelier than its words in reverse."""
-    name, pair = placement.profile, reader.pair(placement)
-    limit = profile(name).token_limit
-    window, ids = Window((limit,)), opening(_SENTENCE * limit, limit, name)
+    """Working models find a sentence far likelier than its words in reverse."""
+    limit = profile(placement.profile).token_limit
+    window, ids = Window((limit,)), opening(_SENTENCE * limit, limit, placement.profile)
     forward, backward = (
-        detector_scores(Evidence("", reading, 16))["log_p"]
-        for reading in pair.read([ids, ids[::-1]], window)
+        float(reading.statistics[:_TESTED_TOKENS, STATISTICS.index("log_p")].mean())
+        for reading in reader.read_tokens([ids, ids[::-1]], placement, window)
     )
     if not (math.isfinite(backward) and forward > backward + 1):
         raise ModelError(f"The self-test of {placement} failed; try another precision or device.")
     start = time.perf_counter()
-    pair.read([ids] * _TEST_PAGES, window)
+    reader.read_tokens([ids] * _TEST_PAGES, placement, window)
     return f"passed, {_TEST_PAGES * limit / (time.perf_counter() - start):,.0f} tokens a second"

@@ -6,11 +6,12 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from sitelens.core.profiles.detectors import Evidence, detector_scores
-from sitelens.core.profiles.models import fetch, profile
+from sitelens.core.profiles.downloads import fetch
+from sitelens.core.profiles.models import profile
 from sitelens.core.profiles.tokens import opening
 from sitelens.core.records.reading import Window
-from sitelens.core.score.hardware import Placement
 from sitelens.core.score.pair import Pair
+from sitelens.core.score.placement import Placement
 from sitelens.core.settings import home
 
 TEXT = (
@@ -61,6 +62,10 @@ def plain_scores(observer, performer, ids):
     return {name: float(value) for name, value in scores.items()}, hidden.numpy()
 
 
+def scores_of(reading, limit):
+    return detector_scores(Evidence("", reading, limit))
+
+
 @pytest.fixture(scope="module")
 def exact_pair():
     return Pair.load(Placement("small", "float32"), home(), print)
@@ -70,14 +75,14 @@ def exact_pair():
 def test_float32_agrees_whatever_the_batch(exact_pair, texts, expected, token_budget):
     exact_pair.token_budget = token_budget
     for reading, (scores, hidden) in zip(exact_pair.read(texts, WINDOW), expected, strict=True):
-        assert detector_scores(Evidence("", reading, 80)) == pytest.approx(scores, abs=1e-3)
+        assert scores_of(reading, 80) == pytest.approx(scores, abs=1e-3)
         np.testing.assert_allclose(reading.hidden[-1], hidden, atol=0.01)
 
 
 def test_bfloat16_stays_close(texts, expected):
     readings = Pair.load(Placement("small", "bfloat16"), home(), print).read(texts, WINDOW)
     for reading, (scores, hidden) in zip(readings, expected, strict=True):
-        ours = detector_scores(Evidence("", reading, 80))
+        ours = scores_of(reading, 80)
         # Rounding averages out over a page, and these texts are a few dozen tokens.
         assert ours == pytest.approx(scores, abs=0.15)
         assert ours["binoculars"] == pytest.approx(scores["binoculars"], abs=0.02)
@@ -86,7 +91,5 @@ def test_bfloat16_stays_close(texts, expected):
 
 def test_a_shorter_limit_is_a_prefix_of_the_one_pass(exact_pair, texts):
     whole, cut = exact_pair.read([texts[0], texts[0][:24]], WINDOW)
-    assert detector_scores(Evidence("", whole, 24)) == pytest.approx(
-        detector_scores(Evidence("", cut, 80)), abs=1e-3
-    )
+    assert scores_of(whole, 24) == pytest.approx(scores_of(cut, 80), abs=1e-3)
     np.testing.assert_allclose(whole.hidden[0], cut.hidden[1], atol=0.01)
