@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from sitelens.core.profiles import downloads
 from sitelens.core.profiles.downloads import Progress, cached, fetch  # noqa: F401
 
 MODELS_FOLDER = Path(__file__).parents[2] / "models"
@@ -116,3 +117,10 @@ def quantized_path(model: Model, precision: str, folder: Path) -> Path:
     """Where a model is kept once it has been quantized."""
     name = f"{model.name.replace('/', '--')}-{model.revision}-{precision}.safetensors"
     return folder / "quantized" / name
+
+
+def remove_stopped_downloads() -> None:
+    """Remove the partial files that a killed process left of any profile's models."""
+    for each in profiles().values():
+        for model in each.models:
+            downloads.remove_partial_files(model)
