@@ -4,16 +4,18 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import islice
 from statistics import median_high
 
 from sitelens.core.errors import InputError
-from sitelens.core.intake.lines import is_address, read_entry
+from sitelens.core.intake.lines import is_address, read_cell
 from sitelens.core.intake.tables import SAMPLE_ROWS, Table
 from sitelens.core.records.lists import Cell
 from sitelens.core.records.target import Target
 
 MAX_ADDRESSES_IN_TITLES = 2
 _LONE_NAME = re.compile(r"\"?[^\W\d][\w-]*( [\w-]+){0,2}\"?")
+_NAMES_A_LINK = re.compile(r"url|page|seite|dom[aäií]i?n|host|site|link|referr(?:ing|er)", re.I)
 
 
 class Likelihood(IntEnum):
@@ -36,7 +38,8 @@ _NAMES = {
     r"|\borig[ie]|\bquell|verweis",
     Likelihood.ADDRESS: r"^(url|(root )?domain|domain name|host ?(name)?|web ?site|placement)s?$",
     Likelihood.SITE: r"^sites?$",
-    Likelihood.MENTIONED: r"url|dom[aäií]i?n|host|site|placement|link|ad+ress|page|seite|blog",
+    Likelihood.MENTIONED: r"url|dom[aäií]i?n|host|site|placement|link|ad+ress|page|seite|blog"
+    r"|publisher",
 }
 
 
@@ -44,6 +47,7 @@ _NAMES = {
 class Column:
     label: str
     """Its name or its number, after its sheet's name if several sheets hold addresses."""
+    name: str
     table: Table = field(repr=False)
     index: int
     header: int | None
@@ -59,11 +63,13 @@ class AmbiguousColumn(InputError):
 
 
 def address_columns(tables: list[Table]) -> list[Column]:
-    samples = [(table, sample) for table in tables if (sample := _sample(table))]
+    samples = [(table, sample) for table in tables if (sample := _sample(table, False))] or [
+        (table, sample) for table in tables if (sample := _sample(table, True))
+    ]
     columns = []
     for table, sample in samples:
         header = _header(table, sample)
-        names = [] if header is None else [" ".join(str(c).split()) for c in table.rows[header]]
+        names = [] if header is None else [" ".join(str(c).split()) for c in table.sample[header]]
         for index in sorted(sample):
             name = names[index] if index < len(names) else ""
             label = (
@@ -73,7 +79,7 @@ def address_columns(tables: list[Table]) -> list[Column]:
                 label = f"{table.name}: {label}"
             found = {row: t for row, t in sample[index].items() if header is None or row > header}
             if found:
-                columns.append(Column(label, table, index, header, likelihood(name), found))
+                columns.append(Column(label, name, table, index, header, likelihood(name), found))
     return columns
 
 
@@ -93,13 +99,14 @@ def likeliest_column(columns: list[Column]) -> Column:
     # A stray address in a column of notes doesn't compete, unless the column's name speaks for it.
     likely = [c for c in columns if 2 * len(c.sample) > most or c.likelihood > Likelihood.MENTIONED]
     likely = [c for c in likely if not _bare_ips(c)] or likely
+    likely = [c for c in likely if not _says_where_found(c, likely)]
     top = max(column.likelihood for column in likely)
     likely = [column for column in likely if column.likelihood == top]
     # A backlink export repeats its owner's site down the target column.
     likely = [column for column in likely if not _one_site(column)] or likely
     best = max(likely, key=lambda c: (len(c.sample), sum(len(t.url) for t in c.sample.values())))
     # A name can mislead: a "Source" may be the tool that found the sites, and a "URL" the target.
-    likely += [c for c in columns if c.likelihood < top and _far_more_sites(c, best)]
+    likely += [c for c in columns if c.likelihood < top and _is_rival(c, best, columns)]
     if not all(_same_sites(best, column) for column in likely):
         names = " or ".join(repr(column.label) for column in likely[:5])
         raise AmbiguousColumn(f"Choose the column that holds the sites to scan: {names}.", columns)
@@ -121,28 +128,26 @@ def likelihood(name: Cell) -> Likelihood:
     )
 
 
-def _sample(table: Table) -> dict[int, dict[int, Target]]:
-    """The addresses in the first rows and in rows spread over the rest, by column and row."""
-    filled = [number for number, row in enumerate(table.rows) if any(row)]
-    rest = filled[SAMPLE_ROWS :: len(filled) // SAMPLE_ROWS + 1]
+def _sample(table: Table, anywhere: bool) -> dict[int, dict[int, Target]]:
+    """The addresses in the table's sample, by column and row."""
     sample: dict[int, dict[int, Target]] = {}
-    for number in filled[:SAMPLE_ROWS] + rest:
-        for index, cell in enumerate(table.rows[number]):
-            if isinstance(entry := read_entry(cell), Target):
-                sample.setdefault(index, {})[number] = entry
+    for number, row in table.sample.items():
+        for index, cell in enumerate(row):
+            if isinstance(found := read_cell(cell, anywhere=anywhere), list):
+                sample.setdefault(index, {})[number] = found[0]
     return sample
 
 
 def _header(table: Table, sample: dict[int, dict[int, Target]]) -> int | None:
     """The row that best names the address columns, among titles, units and export details."""
     data = max(sample.values(), key=len)
-    usual = median_high(_filled(table.rows[number]) for number in data)
-    full = [number for number in data if 2 * _filled(table.rows[number]) > usual]
+    usual = median_high(_filled(table.sample[number]) for number in data)
+    full = [number for number in data if 2 * _filled(table.sample[number]) > usual]
     # Export details above the names may hold an address of their own: "Report for,example.com".
     last = full[min(len(full) - 1, MAX_ADDRESSES_IN_TITLES)]
     ranked: list[tuple[bool, bool, int, int]] = []
-    for number, row in enumerate(table.rows[: min(last, SAMPLE_ROWS)]):
-        if 2 * _filled(row) <= usual or any(map(is_address, row)):
+    for number, row in islice(table.sample.items(), SAMPLE_ROWS):
+        if number >= last or 2 * _filled(row) <= usual or any(map(is_address, row)):
             continue
         levels = {likelihood(row[index]) for index in sample if index < len(row)}
         named = bool(levels - {Likelihood.UNNAMED})
@@ -174,13 +179,37 @@ def _one_site(column: Column) -> bool:
     return len(column.sample) > 1 and _site_count(column) == 1
 
 
-def _far_more_sites(column: Column, best: Column) -> bool:
-    rival = column.likelihood > Likelihood.LINK_TARGET and column.table is best.table
-    return rival and not _bare_ips(column) and _site_count(column) >= 2 * _site_count(best)
+def _says_where_found(column: Column, columns: list[Column]) -> bool:
+    """Beside a column of sites, a plain "Source" is the tool or the list that they came from."""
+    if column.likelihood is not Likelihood.SOURCE or _NAMES_A_LINK.search(column.name):
+        return False
+    is_page = any(target.url.split("/", 3)[3] for target in column.sample.values())
+    return any(
+        Likelihood.MENTIONED <= other.likelihood < Likelihood.SOURCE
+        and other.table is column.table
+        and not _one_site(other)
+        and _site_count(other) >= _site_count(column) + is_page
+        for other in columns
+    )
+
+
+def _is_rival(column: Column, best: Column, columns: list[Column]) -> bool:
+    """Whether a column with a lesser name may still be the one that was meant."""
+    if column.likelihood is Likelihood.LINK_TARGET or column.table is not best.table:
+        return False
+    if _bare_ips(column) or _one_site(column):
+        return False
+    # A source is surely a link's only if some column says where the link leads.
+    unsure = best.likelihood is Likelihood.SOURCE and not any(
+        other.likelihood is Likelihood.LINK_TARGET and not _bare_ips(other) for other in columns
+    )
+    if unsure and column.likelihood > Likelihood.MENTIONED:
+        return True
+    return _site_count(column) >= 2 * _site_count(best)
 
 
 def _has_source_name(column: Column) -> bool:
-    names = [] if column.header is None else column.table.rows[column.header]
+    names = [] if column.header is None else column.table.sample[column.header]
     return any(likelihood(name) is Likelihood.SOURCE for name in names)
 
 

@@ -1,69 +1,55 @@
-"""Lists without columns: pasted addresses, hosts files and blocklist rules."""
+"""The addresses in a cell or a line, among the numbering, links and remarks that people add."""
 
 import re
+from collections.abc import Iterator
 
 from sitelens.core.errors import InputError
+from sitelens.core.intake.non_sites import has_known_ending
+from sitelens.core.intake.rules import HOSTS_LINE, blocked_by, is_rule
 from sitelens.core.intake.targets import NotAnAddress, parse_target, refang
 from sitelens.core.records.lists import Cell
 from sitelens.core.records.target import Target
 
-_COMMENT = re.compile(r"#|!|//\s|```|\[Adblock", re.I)
-_HOSTS_LINE = re.compile(r"(?:0\.0\.0\.0|127\.0\.0\.1|(?:255\.){3}255|(?:f\w{3})?::[\w%]*)\s+(.+)")
-_OWN_MACHINE = re.compile(
-    r"(?:local(?:host(?:\.localdomain)?)?|broadcasthost|ip6-\w+|0\.0\.0\.0)", re.I
-)
-_ALLOWING_RULE = re.compile(r"@@|@\*|@https?:|.*#@#|.*[$,]badfilter")
-_BLOCKING_RULE = re.compile(
-    r"""\|(?:\||(?=http))(?P<ublock>[^\s^$|*]+)(?:[*^$|].*)?
-      | \*://(?P<ublacklist>[^\s/]+[^\s*]*)\S*(?:\s.*)?
-      | (?:address|server|local)=/(?P<dnsmasq>[^/]+)/.*
-      # A cosmetic rule is named for the search engine; the site is in the link that it hides.
-      | [^\s#/]*\#\??\#.*?href[*^]?=["']?(?P<cosmetic>[^"'\]]+).*
-      | [^\s#/]*\#\??\#[^\s#].*""",
+# A hash sign also stands for "number": "#1,example.com", "#2 example.org", a column named "#".
+_RANK = r"#(?: ?\d*[,;|\t]|\d+[.):]?(?:$| +(?:[-–—] )?\S+\.\w))"
+_COMMENT = re.compile(rf"(?!{_RANK})#|!|;\s|//\s|/\*|<!--|```|\[Adblock", re.I)
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
+_TRAILING_COMMENT = re.compile(r"\s(?:#(?!\d+[.):]?\s+\S+\.\w)|//\s).*")
+_LINK = re.compile(
+    r"""\[[^\[\]]*\]\((https?://[^\s)]+)\)
+      | =HYPERLINK\(\s*"([^"]+)"\s*(?:[,;][^\n]*)?\)
+      | <a\s[^<>]*?href=["']([^"']+)["'][^<>]*>[^<>]*</a>""",
     re.X | re.I,
 )
-_QUOTED = re.compile(r'"(?:[^"]|"")*"')
-_TRAILING_COMMENT = re.compile(r"\s#.*")
-_MARKDOWN_LINK = re.compile(r"\[[^\[\]]*\]\((https?://[^\s)]+)\)")
 # A path may hold a comma too, so there it separates only before a space or another address.
 _PIECE = re.compile(
     r"(?:[^,;|/]|/(?:[^\s,;|]|[,;|](?!\s|$|\w+://|(?:[\w-]+\.)+[a-z]{2,}(?<!html)(?![\w-])))*)+",
     re.I,
 )
-_LIST_MARKER = re.compile(r"(?:[-*•]|\d+[.)])\s+")
+_LIST_MARKER = re.compile(r"(?:^|(?<=\s))(?:[-*•]|\d+[.)]|#\d+[.):]?)\s+")
 _BARE_IP = re.compile(r"[\d.]+")
+_NOT_PLAIN = re.compile(r"[\s,;|(\[，、；（]|[*!?:†]$")
+# What follows an address and says something about it: "a.com (was b.com)", "a.com - see b.com".
+_REMARK = re.compile(r"\s*[(\[（][^)\]）]*[)\]）]?|\s(?:[-=]+>|→|[-–—]+\s(?!\S+\.\S+\s*$)).*")
+_AFTER_URL = re.compile(r"\s+(?:[-–—(\[（|#→]|//|\S+://)|[,;]\s|[,;]$|\n")
+_ABOUT_THE_FILE = re.compile(
+    r"(?:grand |sub)?totals?\b|©|(?:copyright|exported|generated|report|powered|created)\b", re.I
+)
 
 
 def is_comment(line: str) -> bool:
     return bool(_COMMENT.match(line))
 
 
-def is_rule(line: str) -> bool:
-    return any(rule.match(line) for rule in (_HOSTS_LINE, _ALLOWING_RULE)) or bool(
-        _BLOCKING_RULE.fullmatch(line)
-    )
-
-
 def read_entry(cell: Cell, row: int | None = None) -> Target | str:
-    """The target that a cell or a rule names, or else the reason why it names none."""
+    """The target that a bare address or a rule names, or else the reason why it names none."""
     text = str(cell).strip()
     if not text:
         return "no address in this column"
     if is_comment(text):
         return "a comment"
-    if hosts := _HOSTS_LINE.match(text):
-        text = hosts[1].partition("#")[0].strip() or text
-        if _OWN_MACHINE.fullmatch(text):
-            return "this machine's own name"
-    elif text[0] in "@|*" or "#" in text or "=/" in text:
-        if _ALLOWING_RULE.match(text):
-            return "a rule that allows a site"
-        if rule := _BLOCKING_RULE.fullmatch(text):
-            if not rule.lastgroup:
-                return "a rule that names no site to block"
-            text = rule[rule.lastgroup]
     try:
-        return parse_target(text, row=row)
+        return blocked_by(text, row) or parse_target(text, row=row)
     except NotAnAddress as error:
         return error.reason
     except InputError:
@@ -71,7 +57,32 @@ def read_entry(cell: Cell, row: int | None = None) -> Target | str:
 
 
 def is_address(cell: Cell) -> bool:
-    return isinstance(read_entry(cell), Target)
+    return "." in (text := str(cell)) + "." * (":" in text) and isinstance(read_entry(text), Target)
+
+
+def read_cell(cell: Cell, row: int | None = None, *, anywhere: bool = False) -> list[Target] | str:
+    """The targets in a table's cell, or the reason why it has none.
+
+    A cell that says more than an address must open with it, unless `anywhere` is set.
+    """
+    text = str(cell).strip()
+    whole = read_entry(text, row)
+    if not _NOT_PLAIN.search(text) or is_comment(text) or is_rule(text):
+        return whole if isinstance(whole, str) else [whole]
+    if isinstance(whole, Target) and not _AFTER_URL.search(text):
+        return [whole]  # A URL may hold a space or a comma of its own.
+    if _ABOUT_THE_FILE.match(text) and not is_address(_bare_word(text.split()[0])):
+        return "a total or a note on the file"
+    words = [
+        word for line in text.splitlines() for piece in _pieces(line) for word in _words(piece)
+    ]
+    found = [read_entry(word, row) for word in words if _is_address_in_prose(word)]
+    if not found or not (anywhere or is_address(words[0])):
+        return whole if isinstance(whole, str) else [whole]
+    only_addresses = all(is_address(word) for word in words if word not in ("and", "&", "/", "+"))
+    return [target for target in found if isinstance(target, Target)][
+        : None if only_addresses else 1
+    ]
 
 
 def split_line(line: str) -> list[str]:
@@ -79,25 +90,50 @@ def split_line(line: str) -> list[str]:
     line = line.strip()
     if _QUOTED.fullmatch(line):  # A spreadsheet saved the list as a CSV of one column.
         line = line[1:-1].replace('""', '"').strip()
-    if not re.search(r"[\s,;|(]", line) or is_comment(line):
+    if not _NOT_PLAIN.search(line) or is_comment(line):
         return [line]
-    if hosts := _HOSTS_LINE.match(line):
+    if hosts := HOSTS_LINE.match(line):
         names = hosts[1].partition("#")[0].split()
         return [f"{line.split()[0]} {name}" for name in names] if len(names) > 1 else [line]
-    if is_rule(line):
+    if is_rule(line) or (line.lower().startswith("mobile") and ":" in line.split(".")[0]):
         return [line]
-    bare = refang(_MARKDOWN_LINK.sub(r"\1", _TRAILING_COMMENT.sub("", line)))
-    pieces = [piece.strip() for piece in _PIECE.findall(bare)]
-    return [entry for piece in pieces if piece for entry in _addresses_in(piece) or [piece]] or [""]
+    return [entry for piece in _pieces(line) for entry in _addresses_in(piece) or [piece]] or [""]
+
+
+def _pieces(line: str) -> Iterator[str]:
+    line = _LINK.sub(lambda link: link[link.lastindex or 0], _TRAILING_COMMENT.sub("", line))
+    line = re.sub("[，、；]", ", ", refang(line))
+    return filter(None, map(str.strip, _PIECE.findall(_without_remarks(line))))
+
+
+def _without_remarks(line: str) -> str:
+    def kept(remark: re.Match[str]) -> str:
+        before = re.split(r"[\s,;|]", line[max(0, remark.start() - 2000) : remark.start()])[-1]
+        inside_url = "/" in before and not remark[0][0].isspace()
+        return "" if is_address(_bare_word(before)) and not inside_url else remark[0]
+
+    return _REMARK.sub(kept, line)
+
+
+def _words(piece: str) -> list[str]:
+    return [word for word in map(_bare_word, _LIST_MARKER.sub("", piece).split()) if word]
 
 
 def _addresses_in(piece: str) -> list[str]:
-    words = [_unwrap(word) for word in _LIST_MARKER.sub("", piece).split()]
-    addresses = [word for word in words if is_address(word)]
+    words = _words(piece)
+    addresses = list(filter(_is_address_in_prose if words[1:] else is_address, words))
     # An IP address beside a name is where that name points.
     return [word for word in addresses if not _BARE_IP.fullmatch(word)] or addresses
 
 
-def _unwrap(word: str) -> str:
-    word = word.strip("*").rstrip(".:!")
-    return word[1:-1] if word[:1] + word[-1:] == "()" else word
+def _is_address_in_prose(word: str) -> bool:
+    target = read_entry(word)
+    return isinstance(target, Target) and (target.scheme_given or has_known_ending(target.host))
+
+
+def _bare_word(word: str) -> str:
+    if not word.endswith("/*"):
+        word = word.strip("*").rstrip(".:!?†")
+    if word[:1] + word[-1:] in ("()", "[]") and not word.startswith("[:"):
+        return word[1:-1]
+    return word[:-1] if word.count(")") > word.count("(") and word.endswith(")") else word

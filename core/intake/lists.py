@@ -1,33 +1,36 @@
 """A list in any usual form to the targets in it, with an account of every row left out."""
 
-from dataclasses import dataclass, replace
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
-from sitelens.core.errors import InputError
+from sitelens.core.errors import InputError, StorageError
+from sitelens.core.intake.collected import Collected, Skipped
 from sitelens.core.intake.columns import Column, address_columns, likeliest_column, named_column
-from sitelens.core.intake.lines import read_entry
-from sitelens.core.intake.tables import Table, check_size, read_tables, text_table
+from sitelens.core.intake.lines import read_cell, read_entry
+from sitelens.core.intake.non_sites import is_app_row, kind_columns, why_no_site
+from sitelens.core.intake.tables import Table, TableRow
 from sitelens.core.intake.targets import under_its_path
-from sitelens.core.records.lists import Sheet
+from sitelens.core.intake.uploads import check_size, read_tables
+from sitelens.core.records.lists import APP, PackedSheet, Row, Sheet
 from sitelens.core.records.target import Target
 
-
-@dataclass(frozen=True)
-class Skipped:
-    row: int
-    text: str
-    reason: str
+ROWS_A_RUN = 2000
+_FRONT_PAGE = re.compile(r"/?(?:index\.\w+)?(?:\?(?:(?:utm_\w+|ref|\w*clid)=[^&]*&?)*)?")
 
 
 @dataclass(frozen=True)
 class TargetList:
-    targets: tuple[Target, ...]
-    """One for each site, in the order of the list."""
-    skipped: tuple[Skipped, ...]
+    targets: Sequence[Target]
+    """One for each site, in the order of the list. A long list stays on disk: don't copy it."""
+    skipped: Sequence[Skipped]
     column: str
     columns: tuple[str, ...]
     """Every column that holds addresses."""
-    sheet: Sheet
+    sheet: PackedSheet
 
 
 def read_file(
@@ -57,58 +60,87 @@ def read_list(
     With `exact_pages`, each target holds its site's listed URLs. With `path_only`, each listed
     path is a site of its own.
     """
-    tables = [text_table(content)] if isinstance(content, str) else read_tables(content)
+    tables = read_tables(content)
     columns = address_columns(tables)
     if not columns:
         raise _nothing_to_scan(tables)
     chosen = named_column(columns, column) if column else likeliest_column(columns)
-    return _collect(chosen, columns, exact_pages, path_only)
+    reader = _RowReader(chosen, exact_pages, path_only)
+    try:
+        sheet = PackedSheet.of(reader.runs())
+    except sqlite3.OperationalError as error:
+        raise StorageError(f"A long list needs room in the temporary folder ({error}).") from error
+    targets, skipped = reader.collected.targets(), reader.collected.skipped()
+    if not targets:
+        last = skipped[-1]
+        raise InputError(f"The list names no site to scan: {last.text[:60]!r} is {last.reason}.")
+    return TargetList(targets, skipped, chosen.label, tuple(c.label for c in columns), sheet)
 
 
-def _collect(
-    column: Column, columns: list[Column], exact_pages: bool, path_only: bool
-) -> TargetList:
-    table, header = column.table, -1 if column.header is None else column.header
-    targets: dict[str, Target] = {}
-    pages: dict[str, dict[str, int]] = {}
-    sites: list[str | None] = [None] * len(table.rows)
-    skipped = []
-    for index, (number, row) in enumerate(zip(table.numbers, table.rows, strict=True)):
-        cell = str(row[column.index]).strip() if column.index < len(row) else ""
-        text = cell or " ".join(map(str, row)).strip()
-        if not text or index == header:
-            continue
-        entry = read_entry(cell, number) if index > header else "above the column names"
-        if isinstance(entry, str):
-            skipped.append(Skipped(number, text, entry))
-            continue
-        entry = under_its_path(entry) if path_only else entry
-        site = sites[index] = entry.site
-        first = targets.setdefault(site, entry)
-        if exact_pages:
-            listed = pages.setdefault(site, {})
-            if entry.url in listed:
-                skipped.append(Skipped(number, text, f"the same page as row {listed[entry.url]}"))
-            listed.setdefault(entry.url, number)
-        elif first is not entry:
-            skipped.append(Skipped(number, text, f"the same site as row {first.row}"))
-    for site, listed in pages.items():
-        targets[site] = replace(targets[site], pages=tuple(listed))
-    rows = table.rows.copy()
-    for index, line in table.annotated.items():
-        rows[index] = [*rows[index], line]
-    return TargetList(
-        tuple(targets.values()),
-        tuple(skipped),
-        column.label,
-        tuple(each.label for each in columns),
-        Sheet(rows, column.header, sites, table.delimiter),
-    )
+class _RowReader:
+    """Takes each row's site from one column."""
+
+    def __init__(self, column: Column, exact_pages: bool, path_only: bool) -> None:
+        self.collected = Collected(exact_pages=exact_pages)
+        self._column, self._exact_pages, self._path_only = column, exact_pages, path_only
+        self._header = -1 if column.header is None else column.header
+        self._kinds = kind_columns(column.table.sample.get(self._header, []))
+
+    def runs(self) -> Iterator[Sheet]:
+        table = self._column.table
+        rows = (self._read(index, row) for index, row in enumerate(table.rows()))
+        while run := list(islice(rows, ROWS_A_RUN + self._header)):
+            cells, sites, details = map(list, zip(*run, strict=True))
+            yield Sheet(
+                cells,
+                self._column.header,
+                sites,
+                table.delimiter,
+                details,
+                table.width,
+                table.typed,
+            )
+
+    def _read(self, index: int, row: TableRow) -> Row:
+        place = self._column.index
+        cell = str(row.values[place]).strip() if place < len(row.values) else ""
+        text = cell or " ".join(map(str, row.values)).strip()
+        if not text or index == self._header:
+            return Row(row.cells, None, "")
+        found = self._targets(cell, row) if index > self._header else "above the column names"
+        if isinstance(found, str):
+            self.collected.skip(row.number, text, found)
+            return Row(row.cells, None, found)
+        named = [(target, target.site, self._page(target)) for target in found]
+        repeats = [self.collected.add(*each) for each in named]
+        if all(repeats):
+            self.collected.skip(row.number, text, repeats[0] or "")
+        return Row(row.cells, *named[0][1:])
+
+    def _targets(self, cell: str, row: TableRow) -> list[Target] | str:
+        if is_app_row(cell, [str(row.values[i]) for i in self._kinds if i < len(row.values)]):
+            return APP
+        # A sentence alone in its row is a footnote, whatever address it mentions.
+        found = read_cell(cell, row.number, anywhere=row.values.count("") < len(row.values) - 1)
+        if isinstance(found, str):
+            return found
+        if self._path_only:
+            found = [under_its_path(target) for target in found]
+        refusals = [why_no_site(target, whole_site=not self._exact_pages) for target in found]
+        sites = [target for target, refusal in zip(found, refusals, strict=True) if not refusal]
+        return sites or refusals[0] or ""
+
+    def _page(self, target: Target) -> str:
+        """The target's address, unless it is only the front page of a site to be sampled."""
+        path = "/" + target.url.split("/", 3)[3]
+        is_front = _FRONT_PAGE.fullmatch(path.removeprefix(target.scope))
+        return "" if is_front and not self._exact_pages else target.url
 
 
 def _nothing_to_scan(tables: list[Table]) -> InputError:
-    cells = (str(cell).strip() for table in tables for row in table.rows for cell in row)
-    first = next(filter(None, cells), None)
+    rows = (row for table in tables for row in table.sample.values())
+    first = next(filter(None, (str(cell).strip() for row in rows for cell in row)), None)
     if first is None:
         return InputError("The list is empty; give a domain or URL, such as example.com.")
-    return InputError(f"No domain or URL was found: {first[:60]!r} is {read_entry(first)}.")
+    where = " on a visible sheet" if tables[0].typed else ""
+    return InputError(f"No domain or URL was found{where}: {first[:60]!r} is {read_entry(first)}.")

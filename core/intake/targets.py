@@ -9,10 +9,12 @@ from urllib.parse import urlsplit
 import idna
 
 from sitelens.core.errors import InputError
-from sitelens.core.records.target import SHARED_PLATFORMS, Target, platform_scope
+from sitelens.core.intake.wrappers import wrapped_address
+from sitelens.core.records.target import Target, platform_scope, writer_pattern
 
 MAX_ADDRESS_LENGTH = 4096
 MAX_HOST_LENGTH = 253
+MAX_WRAPPINGS = 4
 
 _DEFANGED = [
     (re.compile(r" ?[\[({](\.|dot)[\])}] ?", re.I), "."),
@@ -54,7 +56,22 @@ def refang(text: str) -> str:
 
 
 def parse_target(text: str, *, row: int | None = None) -> Target:
-    """Read a domain, a URL or an IP address, with or without a port."""
+    """Read a domain, a URL or an IP address, with or without a port.
+
+    A redirector's, an archive's or a translator's address stands for the address inside it.
+    """
+    target = _as_written(text, row)
+    for _ in range(MAX_WRAPPINGS):
+        if not (inner := wrapped_address(target.host, target.url)):
+            break
+        try:
+            target = _as_written(inner, row)
+        except InputError:
+            raise NotAnAddress(text, "a redirect or a copy that names no site") from None
+    return target
+
+
+def _as_written(text: str, row: int | None) -> Target:
     address = text.strip(_WRAPPING)
     if not address:
         raise InputError("Give a domain or URL, such as example.com.")
@@ -84,7 +101,7 @@ def parse_target(text: str, *, row: int | None = None) -> Target:
         raise NotAnAddress(text, "a file name")
     path = (parts["path"] or "").replace(" ", "%20").removeprefix("/")
     url = f"{scheme or 'https'}://{host}{f':{int(port)}' if port else ''}/{path}"
-    scope = platform_scope(url) if host.removeprefix("www.") in SHARED_PLATFORMS else ""
+    scope = platform_scope(url) if path and writer_pattern(host) else ""
     return Target(host.strip("[]"), url, scheme_given=bool(scheme), scope=scope, row=row)
 
 

@@ -9,36 +9,58 @@ from publicsuffixlist import PublicSuffixList
 
 MAX_LISTED_PAGES = 10
 
-_FACEBOOK = r"/(groups/|(?!profile\.php))[^/]+"
-_REDDIT = r"/(r|u|user)/[^/]+"
+# First folders that are a platform's own, and so name no writer.
+_NOT_A_NAME = (
+    r"(?!(?:[ipm]|about|amp|events|explore|hashtag|home|intent|login|marketplace|photos?|pin|reels?"
+    r"|search|share|sharer|stories|t|tagged|tags?|topics?|watch|[^/]*\.php)(?:/|$))"
+)
+_NAME = rf"/{_NOT_A_NAME}[^/]+"
+_HANDLE = r"/@[^/]+"
 SHARED_PLATFORMS = {
-    "dev.to": r"/[^/]+",
-    "discover.hubpages.com": r"/@[^/]+",
-    "facebook.com": _FACEBOOK,
-    "github.com": r"/[^/]+",
-    "gitlab.com": r"/[^/]+",
+    "bsky.app": r"/profile/[^/]+",
+    "dev.to": _NAME,
+    "discover.hubpages.com": _HANDLE,
+    "facebook.com": rf"/groups/[^/]+|{_NAME}",
+    "gist.github.com": _NAME,
+    "github.com": _NAME,
+    "gitlab.com": _NAME,
     "hackernoon.com": r"/u/[^/]+",
-    "hubpages.com": r"/@[^/]+",
-    "instagram.com": r"/[^/]+",
+    "hubpages.com": _HANDLE,
+    "instagram.com": _NAME,
+    "issuu.com": _NAME,
     "linkedin.com": r"/(in|company)/[^/]+",
-    "m.facebook.com": _FACEBOOK,
-    "medium.com": r"/(?!(?:p|m|tag|topic)(?:/|$))[^/]+",
-    "note.com": r"/[^/]+",
-    "old.reddit.com": _REDDIT,
+    "linktr.ee": _NAME,
+    "medium.com": _NAME,
+    "note.com": _NAME,
     "open.substack.com": r"/pub/[^/]+",
-    "reddit.com": _REDDIT,
+    "patreon.com": rf"/c/[^/]+|(?!/posts/){_NAME}",
+    "pinterest.com": _NAME,
+    "qiita.com": _NAME,
+    "quora.com": r"/profile/[^/]+",
+    "reddit.com": r"/(r|u|user)/[^/]+",
     "sites.google.com": r"/(view|site|[^/]+\.[^/]+)/[^/]+",
-    "steemit.com": r"/@[^/]+",
-    "substack.com": r"/@[^/]+",
+    "steemit.com": _HANDLE,
+    "substack.com": _HANDLE,
+    "t.me": rf"/s/[^/]+|{_NAME}",
     "telegra.ph": r"/[^/]+",
-    "tumblr.com": r"/[^/]+",
-    "twitter.com": r"/[^/]+",
+    "threads.com": _HANDLE,
+    "threads.net": _HANDLE,
+    "tiktok.com": _HANDLE,
+    "tumblr.com": _NAME,
+    "twitter.com": _NAME,
     "vocal.media": r"/authors/[^/]+",
-    "write.as": r"/[^/]+",
-    "x.com": r"/[^/]+",
+    "write.as": _NAME,
+    "x.com": _NAME,
     "youtube.com": r"/(@|c/|channel/|user/)[^/]+",
+    "zenn.dev": _NAME,
 }
 """Hosts that many unrelated writers share, with the part of a path that names one of them."""
+
+# The same platforms, for a country or a phone: uk.linkedin.com, m.youtube.com.
+_EDITION = re.compile(
+    r"(?:[a-z]{2}(?:-[a-z]{2})?|m|mobile|new|old|web)\."
+    r"((?:facebook|instagram|linkedin|pinterest|quora|reddit|tiktok|twitter|x|youtube)\.com)"
+)
 
 # Each subdomain of these is another writer, though the Public Suffix List doesn't say so.
 _UNLISTED_PLATFORMS = frozenset(
@@ -56,15 +78,23 @@ def public_suffixes() -> PublicSuffixList:
 def is_platform(host: str) -> bool:
     """Whether unrelated writers publish at this name or under it."""
     # The made-up label finds wildcard entries, such as `*.hosting.example`.
-    return any(map(public_suffixes().is_public, (host, f"any-writer.{host}"))) or any(
+    if writer_pattern(host) or any(map(public_suffixes().is_public, (host, f"any-writer.{host}"))):
+        return True
+    return any(
         f".{name}".endswith(f".{host}") for name in (*_UNLISTED_PLATFORMS, *SHARED_PLATFORMS)
     )
+
+
+def writer_pattern(host: str) -> str | None:
+    """The part of a path that names a writer, if the host is one of `SHARED_PLATFORMS`."""
+    edition = _EDITION.fullmatch(host)
+    return SHARED_PLATFORMS.get(edition[1] if edition else host.removeprefix("www."))
 
 
 def platform_scope(url: str) -> str:
     """The writer's own path if the URL is on a shared platform, or else the empty string."""
     parts = urlsplit(url)
-    pattern = SHARED_PLATFORMS.get((parts.hostname or "").removeprefix("www."))
+    pattern = writer_pattern(parts.hostname or "")
     writer = re.match(pattern, parts.path) if pattern else None
     return writer[0] if writer else ""
 
@@ -99,6 +129,8 @@ class Target:
 
     Each gets a label of its own, and none counts in the site's sample for being listed.
     """
+    warc: str = ""
+    """The folder of a WARC index, if its pages come from saved files and not from the web."""
 
     @property
     def site(self) -> str:

@@ -2,11 +2,13 @@
 
 from sitelens.core.intake.columns import AmbiguousColumn
 from sitelens.core.intake.lists import TargetList, read_file, read_list, read_pasted
-from sitelens.core.intake.tables import MAX_BYTES, MAX_ROWS
+from sitelens.core.intake.tables import MAX_ROWS
 from sitelens.core.intake.targets import parse_target
+from sitelens.core.intake.uploads import MAX_BYTES, MAX_MEGABYTES
 
 __all__ = [
     "MAX_BYTES",
+    "MAX_MEGABYTES",
     "MAX_ROWS",
     "AmbiguousColumn",
     "TargetList",

@@ -16,9 +16,10 @@ from sitelens.core.errors import InputError
 from sitelens.core.files import decode
 from sitelens.core.intake.columns import AmbiguousColumn
 from sitelens.core.intake.lists import read_file, read_list, read_pasted
-from sitelens.core.intake.tables import MAX_BYTES, MAX_ROWS
+from sitelens.core.intake.tables import MAX_ROWS
 from sitelens.core.intake.targets import parse_target
-from sitelens.core.records.lists import Sheet
+from sitelens.core.intake.uploads import MAX_BYTES
+from sitelens.core.records.lists import PackedSheet
 
 UPLOADS = Path(__file__).parents[1] / "uploads"
 EXPECTED = json.loads((UPLOADS / "expected.json").read_bytes())
@@ -122,7 +123,7 @@ def test_a_resaved_sample_gives_the_same_hosts(name, how):
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_sample_saved_by_a_spreadsheet_gives_the_same_hosts(name):
-    rows = read_file(UPLOADS / name).sheet.rows
+    rows = [row.cells for row in read_file(UPLOADS / name).sheet]
     files = [saved(rows, delimiter) for delimiter in ",;\t|"]
     for data in [*files, saved(rows, quoting=csv.QUOTE_ALL), workbook(Sheet1=rows)]:
         assert hosts(read_list(data)) == EXPECTED[name], data
@@ -165,7 +166,7 @@ def test_only_the_listed_sites_are_taken(text):
     ("text", "choice"),
     [
         ("Site A,Site B\na.com,c.com\nb.com,d.com", "site b"),
-        ("a.com,c.com\nb.com,d.com", "2"),
+        ("a.com\tc.com\nb.com\td.com", "2"),
         ("Source URL,Target URL\n,c.com\n,d.com", "Target URL"),
     ],
 )
@@ -181,7 +182,7 @@ def test_an_unknown_column_is_answered_with_the_real_ones():
 
 
 def test_every_row_left_out_has_a_reason():
-    found = read_pasted("Report\nDomain,N\na.com,1\n,2\nann@b.com,3\n\nwww.a.com/x,4\nb.com,5")
+    found = read_pasted("Report\nDomain,N\na.com,1\n,2\nann@b.com,3\n\nwww.a.com/,4\nb.com,5")
     assert [(target.row, target.host) for target in found.targets] == [(3, "a.com"), (8, "b.com")]
     assert [(row.row, row.reason) for row in found.skipped] == [
         (1, "above the column names"),
@@ -189,8 +190,17 @@ def test_every_row_left_out_has_a_reason():
         (5, "an email address or a login"),
         (7, "the same site as row 3"),
     ]
-    assert found.sheet.sites == [None, None, "a.com", None, None, None, "a.com", "b.com"]
-    assert Sheet.unpack(found.sheet.packed()) == found.sheet
+    assert [row.site for row in found.sheet] == [
+        None,
+        None,
+        "a.com",
+        None,
+        None,
+        None,
+        "a.com",
+        "b.com",
+    ]
+    assert list(PackedSheet(found.sheet.packed())) == list(found.sheet)
 
 
 def test_a_list_of_urls_means_sites_or_pages_or_paths(tmp_path):
@@ -201,7 +211,7 @@ def test_a_list_of_urls_means_sites_or_pages_or_paths(tmp_path):
         ("https://a.com/1", "https://a.com/2"),
         ("https://b.com/1",),
     ]
-    assert read_file(file, path_only=True).sheet.sites == [
+    assert [row.site for row in read_file(file, path_only=True).sheet] == [
         "a.com/1",
         "b.com/1",
         "a.com/2",
@@ -212,7 +222,7 @@ def test_a_list_of_urls_means_sites_or_pages_or_paths(tmp_path):
 def test_a_workbook_keeps_its_values_and_asks_between_sheets():
     rows = [["Domain", "DR", "Seen"], ["a.com", 7, date(2026, 1, 2)]]
     found = read_list(workbook(Notes=[["Read me"]], Sites=rows))
-    assert found.sheet.rows[1] == ["a.com", 7, "2026-01-02"]
+    assert found.sheet.start.rows[1] == ["a.com", 7, "2026-01-02"]
     with pytest.raises(AmbiguousColumn, match="'May: Domain' or 'June: Domain'"):
         read_list(workbook(May=rows, June=[["Domain"], ["b.com"]]))
 
@@ -229,11 +239,14 @@ def test_a_workbook_keeps_its_values_and_asks_between_sheets():
         (lambda: zipped(**{"a.csv": "a.com"})[:-30], "damaged"),
         (lambda: zipped(**{"a.csv": "a.com", "b.csv": "b.com"}), "2 lists"),
         (lambda: zipped(**{"a.zip": zipped(**{"a.csv": "a.com"})}), "holds no"),
-        (lambda: zipped(**{"bomb.csv": bytes(MAX_BYTES + 1)}), "100 MB"),
-        (lambda: b"a.com\n" * (MAX_ROWS + 2), "250,000 rows"),
-        (lambda: b"a.com " * (MAX_ROWS + 2), "1,000,000 characters"),
+        (lambda: zipped(**{"bomb.csv": bytes(MAX_BYTES + 1)}), "200 MB"),
+        (lambda: b"a.com\n" * (MAX_ROWS + 2), "5,000,000 rows"),
+        (lambda: b"a.com " * 200_000, "1,000,000 characters"),
         (lambda: workbook(Far={0: ["a.com"], 200_000: [*[None] * 400, "x"]}), "cells"),
-        (lambda: zipped(**{"xl/workbook.xml": "", "s": '<row r="900000"><c><v>1</v></c>'}), "rows"),
+        (
+            lambda: zipped(**{"xl/workbook.xml": "", "s": '<row r="9000000"><c><v>1</v></c>'}),
+            "rows",
+        ),
     ],
 )
 def test_a_file_that_cant_be_read_names_the_cause(make, cause):
@@ -280,12 +293,12 @@ def test_notes_and_column_order_never_change_the_sites(notes, delimiter, order):
 @pytest.mark.parametrize(
     "text",
     [
-        "Domain,Source\nc.com,tool.com\nd.com,tool.com",
-        "Website,Source\nc.com,forum.com\nd.com,",
+        "Domain,Source URL\nc.com,https://tool.com/1\nd.com,https://tool.org/2",
+        "Source,URL\nhttps://c.com/1,https://e.com/\nhttps://d.com/1,https://f.com/",
         "Found on,URL\nhttps://c.com/1,https://me.com/a\nhttps://d.com/1,https://me.com/b",
     ],
 )
-def test_a_columns_name_does_not_outvote_one_with_far_more_sites(text):
+def test_a_columns_name_alone_does_not_decide_between_different_sites(text):
     with pytest.raises(AmbiguousColumn):
         read_pasted(text)
 
