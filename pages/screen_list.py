@@ -5,7 +5,13 @@ import streamlit as st
 from sitelens.core.records.scan import JobSource
 from sitelens.core.records.verdict import MIN_PAGES
 from sitelens.core.service.jobs import submit
-from sitelens.core.service.lists import MAX_BYTES, MAX_ROWS, AmbiguousColumn, TargetList, read_list
+from sitelens.core.service.lists import (
+    MAX_MEGABYTES,
+    MAX_ROWS,
+    AmbiguousColumn,
+    TargetList,
+    read_list,
+)
 from sitelens.core.service.preferences import load_settings
 from sitelens.core.settings import Settings
 from sitelens.pages import job_list, widgets
@@ -44,7 +50,7 @@ def _given_list() -> tuple[str, bytes | str]:
 
     left, right = st.columns(2, gap="medium")
     upload = left.file_uploader(
-        "Upload a file", max_upload_size=MAX_BYTES // 10**6, on_change=_drop_handed_file
+        "Upload a file", max_upload_size=MAX_MEGABYTES, on_change=_drop_handed_file
     )
     left.caption(
         "CSV, TSV, Excel, a plain list, a hosts file, blocklist rules, or a ZIP that holds one of "

@@ -8,7 +8,7 @@ from sitelens.core.errors import InputError
 from sitelens.core.export import rows
 from sitelens.core.export.blocklists import blocklist
 from sitelens.core.export.spreadsheets import write_csv, write_xlsx
-from sitelens.core.records.lists import Sheet
+from sitelens.core.records.lists import PackedSheet, Sheet
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,9 @@ def export(job_id: int, format: str, out: BinaryIO) -> None:
     results = scans.list_results(job_id)
     if format in ("csv", "xlsx"):
         packed = jobs.job_source(job_id).file
-        sheet = Sheet.unpack(packed) if packed else rows.NO_SHEET
+        stored = PackedSheet(packed or rows.NO_SHEET.packed())
+        cells, sites = [row.cells for row in stored], [row.site for row in stored]
+        sheet = Sheet(cells, stored.start.header, sites, stored.start.delimiter)
         if format == "xlsx":
             write_xlsx(rows.with_verdicts(sheet, results), out, sheet.header or 0)
         else:

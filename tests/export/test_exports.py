@@ -14,6 +14,7 @@ from sitelens import api
 from sitelens.core.cli import main
 from sitelens.core.export.spreadsheets import write_csv, write_xlsx
 from sitelens.core.intake.lists import read_file, read_list, read_pasted
+from sitelens.core.intake.targets import parse_target
 from sitelens.core.records.reference import ErrorRate
 from sitelens.core.records.verdict import Verdict
 from sitelens.core.report.job_summary import false_flag_warning, matching, results_table
@@ -49,7 +50,7 @@ def test_every_row_comes_back_in_order_with_both_verdicts():
     job_id = finished_job(listed, [LLM, CLEAR])
     api.review(api.results(job_id)[0].scan_id, CLEAR, "I know the writer")
     rows = csv_rows(exported(job_id, "csv"))
-    assert [row[:4] for row in rows[:7]] == listed.sheet.rows[:7]
+    assert [row[:4] for row in rows[:7]] == listed.sheet.start.rows[:7]
     assert rows[-1] == ["Total: Placements", "", "16,110", "43.26"]
     assert rows[2][5:9] == [
         f"sitelens_{n}" for n in ("verdict", "review", "review_verdict", "review_note")
@@ -142,7 +143,8 @@ def test_page_exports_agree_and_keep_rejected_pages():
 def test_a_blocklist_never_blocks_a_whole_platform(style, expected):
     sites = "a.com ann.substack.com medium.com/@ann/post medium.com/*/x medium.com wordpress.com"
     sites += " open.substack.com/ old.reddit.com/ youtube.com/watch"
-    job_id = finished_job(read_pasted(sites.replace(" ", "\n")), [LLM] * 9)
+    job_id = queued_job([parse_target(site) for site in sites.split()])
+    finish(job_id, [LLM] * 9)
     assert rules(job_id, style) == expected
 
 
