@@ -23,7 +23,14 @@ from sitelens.core.records.verdict import MIN_PAGES
 if TYPE_CHECKING:
     from pydantic_settings import BaseSettings
 
+_DAYS = ("since", "before")
 _ARCHIVE_URLS = ("wayback_url", "commoncrawl_index_url", "commoncrawl_data_url")
+# Any other setting can change a result. A crawl that a time limit cut short is never reused, and
+# depth is compared apart, since a full result can stand for a quick one.
+_NO_PART_IN_A_RESULT = (
+    *("reuse_days", "delay", "request_seconds", "site_seconds", "device", "ray", "reviewer"),
+    "depth",
+)
 
 
 def home() -> Path:
@@ -40,6 +47,11 @@ def _setting(default: Any, help: str, *, secret: bool = False, **limits: float) 
 class Settings:
     # Sampling
     pages: int = _setting(20, "Prose pages to score on each site.", ge=MIN_PAGES, le=500)
+    depth: Literal["auto", "full", "quick"] = _setting(
+        "auto",
+        "Gather all the evidence, or stop once the answer is clear. Auto is quick for lists.",
+    )
+    since: str = _setting("", "Judge only pages published on or after this day (YYYY-MM-DD).")
     seed: int = _setting(0, "Chooses the sample. The same seed picks the same pages.", ge=0)
     strict: bool = _setting(False, "Also drop pages that are mostly code, lists or short blocks.")
     reuse_days: float = _setting(30.0, "Reuse a result up to this many days old.", ge=0, le=3650)
@@ -49,6 +61,9 @@ class Settings:
     allow_private: tuple[str, ...] = _setting((), "A private network that may be scanned (CIDR).")
     source: Literal["live", "wayback", "commoncrawl"] = _setting("live", "Where pages come from.")
     before: str = _setting("", "Use only an archive's captures from before this day (YYYY-MM-DD).")
+    ask_archive: bool = _setting(
+        False, "Ask the Wayback Machine for a site's addresses, which tells it the site's name."
+    )
     proxy: str = _setting("", "The address of an HTTP proxy to crawl through.", secret=True)
     browser: str = _setting("auto", "For pages built by scripts: auto, off or a Chromium's path.")
     request_seconds: float = _setting(30.0, "The time limit for one request.", gt=0, le=3600)
@@ -58,11 +73,27 @@ class Settings:
     commoncrawl_data_url: str = _setting("https://data.commoncrawl.org", "Common Crawl's pages.")
 
     # Scoring
-    profile: Literal["auto", "small", "falcon"] = _setting("auto", "The models to score with.")
+    profile: Literal["auto", "small", "falcon"] = _setting(
+        "auto", "The models to score with. Auto is small, and falcon adds Falcon-7B on a large GPU."
+    )
     device: Literal["auto", "cpu", "cuda", "mps"] = _setting("auto", "Where the models run.")
     precision: Literal["auto", "float32", "bfloat16", "fp8", "int8", "nf4"] = _setting(
         "auto", "The number format that the models compute in."
     )
+
+    # Jobs and reviews
+    ray: str = _setting("", "Run on the Ray cluster at this address; `local` starts one.")
+    keep_pages: Literal["all", "uncleared"] = _setting(
+        "all", "Whose pages to store: every site's, or only those of sites that weren't cleared."
+    )
+    reviewer: str = _setting("", "Your name, which your reviews carry.")
+
+    @property
+    def affecting_results(self) -> dict[str, Any]:
+        """Two scans of a site that agree on these can stand for each other."""
+        uses_archive = self.source != "live" or self.ask_archive
+        ignored = _NO_PART_IN_A_RESULT + (() if uses_archive else _ARCHIVE_URLS)
+        return {name: value for name, value in vars(self).items() if name not in ignored}
 
     @property
     def archives(self) -> list[str]:
@@ -74,13 +105,16 @@ class Settings:
                 ip_network(network, strict=False)
             except ValueError:
                 raise _invalid("allow_private", network, "use a CIDR such as 10.0.0.0/8") from None
-        if self.before:
-            try:
-                object.__setattr__(self, "before", date.fromisoformat(self.before).isoformat())
-            except ValueError:
-                raise _invalid("before", self.before, "use a day such as 2022-11-30") from None
-            if self.source == "live":
-                raise _invalid("before", self.before, "it needs the source wayback or commoncrawl")
+        for name in _DAYS:
+            if day := getattr(self, name):
+                try:
+                    object.__setattr__(self, name, date.fromisoformat(day).isoformat())
+                except ValueError:
+                    raise _invalid(name, day, "use a day such as 2022-11-30") from None
+        if self.before and self.source == "live":
+            raise _invalid("before", self.before, "it needs the source wayback or commoncrawl")
+        if self.before and self.since >= self.before:
+            raise _invalid("since", self.since, f"no page is also from before {self.before}")
         for name in (*_ARCHIVE_URLS, "proxy") if self.proxy else _ARCHIVE_URLS:
             if not _is_http_url(getattr(self, name)):
                 raise InputError(f"The setting {name} must be an http:// or https:// address.")
@@ -167,6 +201,11 @@ def _model(*, layered: bool) -> "type[BaseSettings]":
         @classmethod
         def split_networks(cls, value: Any) -> Any:
             return value.replace(",", " ").split() if isinstance(value, str) else value
+
+        @field_validator(*_DAYS, mode="before", check_fields=False)
+        @classmethod
+        def write_day(cls, value: Any) -> Any:
+            return f"{value:%Y-%m-%d}" if isinstance(value, date) else value
 
     described: dict[str, Any] = {
         f.name: (f.type, Field(f.default, **f.metadata)) for f in fields(Settings)

@@ -15,11 +15,11 @@ _METAVARS = {int: "N", float: "NUMBER", str: "TEXT"}
 
 
 def setting_options(*names: str) -> Callable[[Command], Command]:
-    """Add the named settings as options, or all of them. One that isn't given is None."""
+    """Add the named settings as options, or all that a scan has. One that isn't given is None."""
 
     def decorate(command: Command) -> Command:
         for setting in reversed(fields(Settings)):
-            if not names or setting.name in names:
+            if setting.name in names or not (names or setting.name == "reviewer"):
                 command = _option(setting)(command)
         return command
 

@@ -11,12 +11,12 @@ from sitelens.core.records.fetch import CrawlSummary, Fetched
 from sitelens.core.records.page import Page
 from sitelens.core.records.rejection import Reason, Rejection
 from sitelens.core.records.target import Target
-from sitelens.core.records.verdict import JUDGED, Judgement, ScoredPage, Verdict
+from sitelens.core.records.verdict import JUDGED, Judgement, PageLabel, ScoredPage, Verdict
 from sitelens.core.settings import Settings
 
 
 class State(StrEnum):
-    """The state of a job. A scan is only ever queued, running or done."""
+    """The state of a job or a scan. An unfinished scan takes the state of a job that stopped."""
 
     QUEUED = "queued"
     RUNNING = "running"
@@ -45,11 +45,14 @@ class Visit:
     """What was scored: the page's prose without what the site repeats."""
     scores: dict[str, float] | None = None
     left_out: bool = False
-    """An analyst left it out. The stored verdict still counts it."""
+    """An analyst left this address out, in this scan or another. The stored verdict counts it."""
+    label: PageLabel | None = None
+    listed: bool = False
+    """A list named the page. It gets a label of its own, and is no part of the site's sample."""
 
     @property
     def scored_page(self) -> ScoredPage | None:
-        if self.scores is None or self.page is None:
+        if self.scores is None or self.page is None or self.listed:
             return None
         return ScoredPage(self.page.url, self.scores, self.page.date, self.text)
 
@@ -64,6 +67,13 @@ class Visited:
 
 
 @dataclass(frozen=True)
+class Interim:
+    """An event of a running scan: the answer so far."""
+
+    judgement: Judgement
+
+
+@dataclass(frozen=True)
 class Conclusion:
     """The last event of a scan."""
 
@@ -73,6 +83,18 @@ class Conclusion:
     """How many of the stored pages it rests on, or None for them all."""
     reusable: bool
     """Nothing went wrong that another try might put right."""
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a result was made with."""
+
+    method: str
+    """The fingerprint of the code and the classifiers."""
+    models: dict[str, str] = field(default_factory=dict)
+    """The revision of each model, by name."""
+    scorer: str = ""
+    """The device, profiles and precision."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +117,7 @@ class Funnel:
 
     @classmethod
     def of(cls, visits: Sequence[Visit], crawl: CrawlSummary | None) -> "Funnel":
+        visits = [visit for visit in visits if not visit.listed]
         return cls(
             found=max(crawl.urls_found if crawl else 0, len(visits)),
             visited=sum(v.fetched_at is not None for v in visits),
@@ -115,6 +138,7 @@ class Review:
     machine_verdict: Verdict | None
     """The verdict that the analyst was looking at."""
     at: datetime
+    reviewer: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,7 +149,7 @@ class Result:
     site: str
     """The site that the verdict belongs to. After a move it differs from `target.site`."""
     view: str
-    """Empty for a random sample of the live site; otherwise `hand-picked`, an archive, or both."""
+    """Empty for a random sample of the live site; otherwise it names the pages' kind."""
     target: Target
     state: State
     verdict: Verdict | None
@@ -144,6 +168,24 @@ class Result:
     previous_verdict: Verdict | None
     """The verdict of the scan before this one, of the same site and view."""
     review: Review | None
+    language: str = ""
+    """The ISO 639-1 code of the pages that were judged, if there were any."""
+    depth: str = "full"
+    """`quick` if the scan stopped as soon as its answer was clear."""
+    share_interval: tuple[float, float] | None = None
+    """The range that `llm_share` is likely to lie in."""
+    fetched_at: datetime | None = None
+    """When the crawl that brought its pages began."""
+    rescored: bool = False
+    """It was judged from an earlier scan's pages, without a visit to the site."""
+    retryable: bool = False
+    """A failure may have caused the result, so another try may give a better one."""
+    pages_dropped: bool = False
+    """The site was cleared and only its pages' scores were kept."""
+
+    @property
+    def can_be_completed(self) -> bool:
+        return self.depth == "quick" and self.verdict is not None and self.pages_scored > 0
 
     @property
     def standing_verdict(self) -> Verdict | None:
@@ -156,10 +198,11 @@ class Result:
         """A review outlasts scans, so it may have confirmed a verdict that has since changed."""
         if self.review is None:
             return ""
-        if self.review.verdict is None:
-            return "noted"
-        if self.review.verdict == self.verdict:
+        if self.review.verdict and self.review.verdict == self.verdict:
             return "confirmed"
+        # To agree that a site was blocked says nothing of a later verdict on its writing.
+        if self.review.verdict not in JUDGED:
+            return "noted" if self.review.note else ""
         changed = self.review.verdict == self.review.machine_verdict
         return "confirmed earlier" if changed else "overturned"
 
@@ -178,6 +221,22 @@ class Scan(Result):
     """The revision of each model, by name."""
     scorer: str
     """The device, profiles and precision."""
+    list_id: int | None = None
+    """The newest list that holds this scan."""
+    completing: int | None = None
+    """The job that is taking this scan to full depth."""
+
+    @property
+    def sample(self) -> list[Visit]:
+        """The scored pages that the verdict rests on."""
+        return [visit for visit in self.pages if visit.scores and not visit.listed]
+
+    @property
+    def listed_pages(self) -> dict[str, Visit | None]:
+        """Each page that a list gave for the site, or None for one that wasn't reached."""
+        named = self.target.listed
+        found = {visit.url: visit for visit in self.pages if visit.listed or visit.url in named}
+        return {**dict.fromkeys(named), **found}
 
     @property
     def funnel(self) -> Funnel:
@@ -201,9 +260,18 @@ class Job:
     total: int
     done: int
     verdicts: dict[Verdict, int]
+    """Targets that lead to the same site count once."""
     progress: float
     """From 0 to 1, counting the scored pages of unfinished sites too."""
     seconds_left: float | None
+    is_list: bool = False
+    """It has several targets, or came from a file or a search."""
+    retryable: int = 0
+    """How many of its scans a retry would repeat."""
+    second_try_ahead: bool = False
+    """Its failed sites have yet to be tried once more, so their results may change."""
+    queries_left: int = 0
+    """How many of a survey's queries are still to be asked."""
 
     @property
     def active(self) -> bool:
@@ -222,7 +290,7 @@ class JobSource:
 @dataclass(frozen=True)
 class SharedId:
     kind: str
-    """`adsense`, `analytics` or `affiliate`."""
+    """`adsense`, `analytics`, `affiliate`, or `seller` for a direct line of ads.txt."""
     value: str
     others: tuple[Result, ...]
     """The latest scan of each other site that has it."""
@@ -234,3 +302,5 @@ class TextCheck:
     tokens: int
     scores: dict[str, float] | None
     """None if the text can't be scored."""
+    label: PageLabel | None = None
+    language: str = ""

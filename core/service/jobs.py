@@ -1,21 +1,22 @@
 """Starting jobs, following them and steering them."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from sitelens.core.errors import InputError, WorkerError
-from sitelens.core.records.scan import Job, JobSource, Scan, State
+from sitelens.core.errors import WorkerError
+from sitelens.core.records.scan import Job, JobSource, Result, Scan, State
 from sitelens.core.records.target import Target
-from sitelens.core.service.detection import fingerprint, forget_readings
-from sitelens.core.service.preferences import load_settings, open_store, worker_process
+from sitelens.core.service.preferences import data_folder, load_settings, open_store, worker_process
 from sitelens.core.service.results import get_scan, list_results, to_target
 from sitelens.core.settings import Settings
-from sitelens.core.store import deletion
 from sitelens.core.store import jobs as stored_jobs
+from sitelens.core.store import queueing, scans
 
 POLL_SECONDS = 0.2
+RESCORED_WITH = ("strict", "profile", "device", "precision")
 Targets = str | Target | Iterable[str | Target]
 
 
@@ -39,15 +40,39 @@ def submit(
 ) -> int:
     """Queue a job and return its ID at once. Recent results are reused unless `rescan` is set."""
     given = [targets] if isinstance(targets, str | Target) else targets
-    parsed = [to_target(target, path_only) for target in given]
-    if not parsed:
-        raise InputError("There is nothing to scan; give a domain such as example.com.")
-    name = name or parsed[0].site + (f" and {len(parsed) - 1:,} more" if parsed[1:] else "")
-    reuse = None if rescan else fingerprint()
-    settings = settings or load_settings()
-    return _started(
-        stored_jobs.create_job(open_store(), parsed, settings, name, source or JobSource(), reuse)
-    )
+    parsed = (to_target(target, path_only) for target in given)
+    reuse = None if rescan else _method()
+    settings, source = settings or load_settings(), source or JobSource()
+    return _started(queueing.create_job(open_store(), parsed, settings, name, source, reuse))
+
+
+def check_site(
+    site: str | Target,
+    settings: Settings | None = None,
+    *,
+    path_only: bool = False,
+    rescan: bool = False,
+) -> Result:
+    """A site's recent result, marked as `reused`, or else a scan that has just been queued."""
+    target, settings = to_target(site, path_only), settings or load_settings()
+    if not rescan and (recent := queueing.recent_scan(open_store(), target, settings, _method())):
+        return replace(scans.get_result(open_store(), recent), reused=True)
+    return list_results(submit(target, settings, rescan=rescan))[0]
+
+
+def scan_again(scan_id: int, job_id: int | None = None, **settings: Any) -> int:
+    """Scan a scan's site anew with today's settings, and return the new scan's ID at once.
+
+    Once finished it takes the old scan's row in the list `job_id`, and in every list if the old
+    one had failed. A failure never takes the place of a verdict.
+    """
+    old = get_scan(scan_id).settings
+    source = settings.get("source") or old.source
+    view = {"source": source, "before": "" if source == "live" else old.before, "since": old.since}
+    chosen = load_settings(**view | settings)
+    new_job, new_scan = queueing.create_replacement(open_store(), scan_id, job_id, chosen)
+    _started(new_job)
+    return new_scan
 
 
 def get_job(job_id: int) -> Job:
@@ -55,9 +80,9 @@ def get_job(job_id: int) -> Job:
     return _checked(stored_jobs.job(open_store(), job_id))
 
 
-def list_jobs(limit: int = 50) -> list[Job]:
+def list_jobs(limit: int = 50, lists_only: bool = False) -> list[Job]:
     """The latest jobs, newest first."""
-    return [_checked(found) for found in stored_jobs.jobs(open_store(), limit)]
+    return [_checked(found) for found in stored_jobs.jobs(open_store(), limit, lists_only)]
 
 
 def follow(job_id: int) -> Iterator[Job]:
@@ -101,27 +126,55 @@ def resume(job_id: int | None = None) -> list[int]:
     ids = stored_jobs.unfinished_jobs(open_store()) if job_id is None else [job_id]
     for each in ids:
         stored_jobs.requeue(open_store(), each)
-    return [_started(each) for each in ids]
+    if any(stored_jobs.state(open_store(), each) != State.DONE for each in ids):
+        start_jobs(ids)
+    return ids
 
 
 def retry(job_id: int) -> int:
-    """Scan a job's blocked and unreachable sites again. Returns how many there are."""
-    replaced = stored_jobs.requeue_failures(open_store(), job_id)
-    deletion.delete_replaced(open_store(), replaced, forget_readings)
+    """Scan again each site whose result a failure may have caused. Returns how many there are."""
+    count = queueing.requeue_failures(open_store(), job_id)
     _started(job_id)
-    return len(replaced)
+    return count
 
 
 def rescore(job_id: int, scan_id: int | None = None, **settings: Any) -> int:
-    """Judge a job's stored pages afresh, or one scan's, with no crawl. Returns a new job's ID."""
-    kept = vars(stored_jobs.job(open_store(), job_id).settings)
-    changes = {name: value for name, value in settings.items() if value is not None}
-    return _started(
-        stored_jobs.create_rescore(open_store(), job_id, scan_id, load_settings(**kept | changes))
-    )
+    """Judge a job's stored pages afresh, or one scan's, with no crawl. Returns a new job's ID.
+
+    The filters and the models follow the settings in force. The rest stay as the job had them.
+    """
+    given = {name: value for name, value in settings.items() if value is not None}
+    in_force = load_settings(**given)
+    changes = {name: getattr(in_force, name) for name in (*RESCORED_WITH, *given)}
+    return _started(queueing.create_rescore(open_store(), job_id, scan_id, changes))
+
+
+def start_completing(scan_ids: Iterable[int]) -> int | None:
+    """Take quickly screened scans to full depth, each under its own ID, without waiting.
+
+    Returns the ID of the job that does it, or None if none of the scans needs it.
+    """
+    job_id = queueing.create_completion(open_store(), list(map(int, scan_ids)))
+    return job_id and _started(job_id)
+
+
+def complete_scans(scan_ids: Iterable[int]) -> None:
+    """Take quickly screened scans to full depth, from their stored pages plus what is missing."""
+    if job_id := start_completing(scan_ids):
+        wait(job_id)
+
+
+def start_jobs(job_ids: Sequence[int] = ()) -> None:
+    """See that a worker runs these jobs. Those that an earlier worker left stay interrupted."""
+    store = open_store()
+    worker_process().start(partial(stored_jobs.interrupt_others, store, job_ids))
+    for job_id in job_ids:  # Another process may have started the worker first, without them.
+        if stored_jobs.state(store, job_id) == State.INTERRUPTED:
+            stored_jobs.requeue(store, job_id)
 
 
 def start_worker() -> None:
+    """Start a worker for whatever is queued."""
     worker_process().start()
 
 
@@ -136,9 +189,15 @@ def worker_status() -> str:
 
 
 def _started(job_id: int) -> int:
-    if stored_jobs.job(open_store(), job_id).active:
-        worker_process().start()
+    if stored_jobs.state(open_store(), job_id) != State.DONE:
+        start_jobs([job_id])
     return job_id
+
+
+def _method() -> str:
+    from sitelens.core.worker.fingerprint import method_fingerprint  # It brings numpy along.
+
+    return method_fingerprint(data_folder())
 
 
 def _checked(stored: Job) -> Job:

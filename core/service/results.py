@@ -1,38 +1,61 @@
 """Stored scans: finding, reporting, reviewing and deleting them."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
 
 from sitelens.core.errors import InputError
 from sitelens.core.records.scan import Result, Scan, SharedId, State, Visit
 from sitelens.core.records.target import Target
 from sitelens.core.records.verdict import Judgement, Verdict
 from sitelens.core.service.detection import forget_readings, get_reference, judge_pages, surprise
-from sitelens.core.service.preferences import open_store
+from sitelens.core.service.preferences import load_settings, open_store, worker_process
 from sitelens.core.store import deletion, reviews, scans
 
 if TYPE_CHECKING:
     import pandas as pd
 
+AnyResult = TypeVar("AnyResult", bound=Result)
+KEEP = reviews.Keep.KEEP
+
 
 def list_results(job_id: int | None = None, *, start: int = 0, limit: int = -1) -> list[Result]:
-    """A job's results, one for each target in order. With no job, every scan, newest first."""
-    return scans.list_results(open_store(), job_id, start=start, limit=limit)
+    """A job's results, one for each target in order. With no job, all by newest crawl."""
+    return _checked(scans.list_results(open_store(), job_id, start=start, limit=limit))
+
+
+def results_at(job_id: int, positions: Sequence[int]) -> dict[int, Result]:
+    """Some of a job's results, by their targets' places in the job."""
+    found = scans.results_at(open_store(), job_id, positions)
+    return dict(zip(found, _checked(list(found.values())), strict=True))
 
 
 def site_history(site: str) -> list[Result]:
     """Every scan of a site, newest crawl first. A site that moved is found by either name."""
-    return scans.site_history(open_store(), site)
+    return _checked(scans.site_history(open_store(), site))
 
 
 def get_scan(scan_id: int) -> Scan:
     """One scan with its pages and all its evidence."""
-    return scans.get_scan(open_store(), scan_id)
+    return _checked([scans.get_scan(open_store(), scan_id)])[0]
 
 
 def job_pages(job_id: int) -> Iterator[tuple[int, Visit]]:
-    """Each page of a job with its scan's ID, in order, without the text."""
+    """Each page of a job with its scan's ID, in order, without the text.
+
+    Of each `Visit.page` there is only the address, the title, the date and the language.
+    """
     return scans.job_pages(open_store(), job_id)
+
+
+def pages_of(scan_ids: Iterable[int]) -> Iterator[tuple[int, Visit]]:
+    """As `job_pages`, for these scans."""
+    return scans.pages_of(open_store(), scan_ids)
+
+
+def listed_pages(scan_ids: Iterable[int]) -> dict[int, list[Visit]]:
+    """For each scan, the pages that a list named, in the brief form of `job_pages`."""
+    return scans.listed_pages(open_store(), scan_ids)
 
 
 def shared_ids(scan_id: int) -> list[SharedId]:
@@ -47,16 +70,27 @@ def find_scan(site: str) -> Scan:
     for key in _site_keys(site):
         if finished := [result for result in site_history(key) if result.state == State.DONE]:
             return get_scan(min(finished, key=lambda result: bool(result.view)).scan_id)
-    raise InputError(f"There is no finished scan of {site}; run `sitelens scan` first.")
+    raise InputError(f"There is no finished scan of {site}; scan it first.")
 
 
-def review(scan_id: int, verdict: Verdict | str | None = None, note: str = "") -> None:
-    """Give a scan's site the analyst's verdict, a note or both. With neither, clear its review."""
-    reviews.review(open_store(), scan_id, verdict, note)
+def review(
+    scan_id: int,
+    verdict: Verdict | str | reviews.Keep | None = KEEP,
+    note: str | reviews.Keep = KEEP,
+    reviewer: str | None = None,
+) -> None:
+    """Give a scan's site the analyst's verdict, a note or both. With neither, clear its review.
+
+    A part that isn't given stays as it is. The reviewer's name defaults to the setting.
+    """
+    if verdict is KEEP and note is KEEP:
+        verdict, note = None, ""
+    name = load_settings().reviewer if reviewer is None else reviewer
+    reviews.review(open_store(), scan_id, verdict, note, name)
 
 
 def leave_out(scan_id: int, position: int, left_out: bool = True) -> None:
-    """Record that a page shouldn't count, or that it should after all."""
+    """Record that a page shouldn't count, in later scans too, or that it should after all."""
     reviews.leave_out(open_store(), scan_id, position, left_out)
 
 
@@ -67,15 +101,20 @@ def rejudge(scan: Scan) -> Judgement:
 
 
 def site_report(scan_id: int) -> str:
-    """A finished scan's evidence as one HTML document that needs no network."""
-    from sitelens.core.report.evidence import evidence_report
+    """A finished scan's evidence as one HTML document that needs no network.
 
+    A quickly screened site is first taken to full depth.
+    """
+    from sitelens.core.report.evidence import evidence_report
+    from sitelens.core.service.jobs import complete_scans
+
+    complete_scans([scan_id])
     scan = get_scan(scan_id)
     return evidence_report(scan, get_reference(), shared_ids(scan_id), rejudge, surprise)
 
 
 def delete_scan(scan_id: int) -> None:
-    """Delete a scan with its pages and their cached scores. The site's review stays."""
+    """Delete a scan with its pages and cached scores, from every job. Its review stays."""
     deletion.delete_scan(open_store(), scan_id, forget_readings)
 
 
@@ -98,6 +137,7 @@ def results_frame(job_id: int | None = None) -> "pd.DataFrame":
         | {
             "target": result.target.url,
             "review": result.review and result.review.verdict,
+            "reviewer": result.review and result.review.reviewer,
             "note": result.review and result.review.note,
         }
         for result in list_results(job_id)
@@ -114,6 +154,9 @@ def pages_frame(scan_id: int) -> "pd.DataFrame":
             "url": visit.url,
             "title": visit.page and visit.page.title,
             "date": visit.page and visit.page.date,
+            "language": visit.page and getattr(visit.page, "language", ""),
+            "label": visit.label,
+            "listed": visit.listed,
             "page_type": visit.page and visit.page.page_type,
             "rejected": visit.rejection and visit.rejection.reason,
             "left_out": visit.left_out,
@@ -127,8 +170,18 @@ def pages_frame(scan_id: int) -> "pd.DataFrame":
 def to_target(target: str | Target, path_only: bool = False) -> Target:
     from sitelens.core.intake.targets import parse_target, under_its_path
 
+    if not isinstance(target, str | Target):
+        raise InputError(f"A site is given as text, such as 'example.com', and not as {target!r}.")
     parsed = target if isinstance(target, Target) else parse_target(target)
     return under_its_path(parsed) if path_only else parsed
+
+
+def _checked(results: list[AnyResult]) -> list[AnyResult]:
+    """Show unfinished scans as interrupted if their worker has gone."""
+    under_way = (State.QUEUED, State.RUNNING)
+    if not any(result.state in under_way for result in results) or worker_process().alive():
+        return results
+    return [replace(r, state=State.INTERRUPTED) if r.state in under_way else r for r in results]
 
 
 def _site_keys(site: str) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from sitelens.core.errors import InputError, WorkerError
 from sitelens.core.records.scan import TextCheck
+from sitelens.core.service.jobs import start_jobs
 from sitelens.core.service.preferences import load_settings, open_store, worker_process
 from sitelens.core.store import texts as queued_texts
 
@@ -23,7 +24,7 @@ def score_texts(texts: str | Iterable[str], **settings: Any) -> list[TextCheck]:
     clean = [text.encode(errors="replace").decode() for text in given]
     store, process = open_store(), worker_process()
     with queued_texts.queued(store, clean, load_settings(**settings)) as ids:
-        process.start()
+        start_jobs()
         while True:
             running = process.alive()
             if answers := queued_texts.answers(store, ids):

@@ -1,36 +1,52 @@
-"""What analysts add. None of it changes a stored verdict."""
+"""What analysts add. It belongs to a site or an address, so it outlives any scan."""
 
 import time
+from enum import Enum
 
 from sitelens.core.errors import InputError
 from sitelens.core.records.verdict import JUDGED, Verdict
-from sitelens.core.store.database import Store
-from sitelens.core.store.scans import scan_row
+from sitelens.core.store.database import Store, scan_row
+
+
+class Keep(Enum):
+    """In place of a part of a review that is to stay as it is."""
+
+    KEEP = "keep"
 
 
 def review(
-    store: Store, scan_id: int, verdict: Verdict | str | None = None, note: str = ""
+    store: Store, scan_id: int, verdict: Verdict | str | Keep | None, note: str | Keep, by: str
 ) -> None:
-    """Give a scan's site the analyst's verdict, a note or both. With neither, clear its review."""
+    """A review that is left with neither a verdict nor a note is removed."""
     with store.write_transaction() as db:
         scan = scan_row(db, scan_id)
-        if verdict and verdict not in (*JUDGED, scan["verdict"]):
-            raise InputError(f"A review's verdict is one of {', '.join(JUDGED)}.")
         subject = scan["site"], scan["view"]
-        db.execute("DELETE FROM reviews WHERE site = ? AND view = ?", subject)
-        if verdict or note.strip():
+        removed = "DELETE FROM reviews WHERE site = ? AND view = ? RETURNING *"
+        old = dict(db.execute(removed, subject).fetchone() or {"verdict": None, "note": ""})
+        own = old["verdict"] if isinstance(verdict, Keep) else verdict or None
+        note = old["note"] if isinstance(note, Keep) else note.strip()
+        if own not in (*JUDGED, None, scan["verdict"], old["verdict"]):
+            raise InputError(f"A review's verdict is one of {', '.join(JUDGED)}.")
+        # An unchanged verdict still answers the scan that the analyst saw when giving it.
+        unchanged = own and own == old["verdict"]
+        seen = old["machine_verdict"] if unchanged and own != scan["verdict"] else scan["verdict"]
+        reviewer = by.strip() or (old["reviewer"] if unchanged else "")
+        if own or note:
             db.execute(
-                "INSERT INTO reviews VALUES (?, ?, ?, ?, ?, ?)",
-                (*subject, verdict or None, note.strip(), scan["verdict"], time.time()),
+                "INSERT INTO reviews VALUES (?, ?, ?, ?, ?, ?, ?)",
+                (*subject, own, note, seen, time.time(), reviewer),
             )
 
 
-def leave_out(store: Store, scan_id: int, position: int, left_out: bool = True) -> None:
-    """Record that a page shouldn't count, or that it should after all."""
+def leave_out(store: Store, scan_id: int, position: int, left_out: bool) -> None:
     with store.write_transaction() as db:
-        changed = db.execute(
-            "UPDATE pages SET left_out = ? WHERE scan_id = ? AND position = ?",
-            (left_out, scan_id, position),
-        )
-        if not changed.rowcount:
+        page = db.execute(
+            "SELECT url, view FROM pages JOIN scans ON id = scan_id"
+            " WHERE scan_id = ? AND position = ?",
+            (scan_id, position),
+        ).fetchone()
+        if page is None:
             raise InputError(f"Scan {scan_id} has no page {position}.")
+        db.execute("DELETE FROM left_out WHERE url = ? AND view = ?", tuple(page))
+        if left_out:
+            db.execute("INSERT INTO left_out VALUES (?, ?)", tuple(page))

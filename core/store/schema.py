@@ -1,5 +1,8 @@
 """The store's format. To change it, add a migration and count it in `database.FORMAT`."""
 
+import json
+import zlib
+
 from sqlite_utils import Database, Migrations
 
 migrations = Migrations("sitelens")
@@ -116,3 +119,81 @@ def m001_first_format(db: Database) -> None:
             error TEXT
         );
     """)
+
+
+@migrations()
+def m002_labels_depths_and_retries(db: Database) -> None:
+    db.conn.create_function("page_field", 2, _page_field)
+    db.executescript("""
+        -- `site`, `list`, or `completion` for one that takes quick scans to full depth.
+        ALTER TABLE jobs ADD COLUMN kind TEXT NOT NULL DEFAULT 'site';
+        -- A digest of all that was asked, by which a double click is known.
+        ALTER TABLE jobs ADD COLUMN request TEXT;
+        ALTER TABLE jobs ADD COLUMN second_try_ahead INTEGER NOT NULL DEFAULT 0;
+        UPDATE jobs SET settings = json_set(settings, '$.depth', 'full');
+        UPDATE jobs SET kind = 'list' WHERE size > 1
+            OR id IN (SELECT job_id FROM sources WHERE file NOT NULL OR details != '{}');
+
+        ALTER TABLE scans ADD COLUMN depth TEXT NOT NULL DEFAULT 'full';
+        ALTER TABLE scans ADD COLUMN language TEXT;
+        ALTER TABLE scans ADD COLUMN share_low REAL;
+        ALTER TABLE scans ADD COLUMN share_high REAL;
+        ALTER TABLE scans ADD COLUMN retryable INTEGER NOT NULL DEFAULT 0;
+        -- Its trouble may pass by itself, so a list tries it again unasked.
+        ALTER TABLE scans ADD COLUMN may_pass INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE scans ADD COLUMN pages_dropped INTEGER NOT NULL DEFAULT 0;
+        -- For a rescore, the scan that fetched its pages.
+        ALTER TABLE scans ADD COLUMN origin INTEGER;
+        -- Once finished, it takes the row of the scan `replaces` in the job `replaces_in`.
+        ALTER TABLE scans ADD COLUMN replaces INTEGER;
+        ALTER TABLE scans ADD COLUMN replaces_in INTEGER;
+        -- It is a working copy, which becomes this quick scan's full version once finished.
+        ALTER TABLE scans ADD COLUMN completes INTEGER;
+        -- Its own settings, where they aren't its job's.
+        ALTER TABLE scans ADD COLUMN settings TEXT;
+        UPDATE scans SET language = 'en' WHERE pages_scored;
+        UPDATE scans SET retryable = 1 WHERE state = 'done' AND classifiers IS NULL;
+        UPDATE scans SET origin = (SELECT min(id) FROM scans first WHERE
+            (first.asked_site, first.started_at) = (scans.asked_site, scans.started_at)
+        ) WHERE rescore;
+        CREATE INDEX scans_by_crawl ON scans (coalesce(origin, id));
+        CREATE INDEX scans_by_completed ON scans (completes) WHERE completes NOT NULL;
+
+        ALTER TABLE pages ADD COLUMN label TEXT;
+        ALTER TABLE pages ADD COLUMN listed INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE pages ADD COLUMN title TEXT;
+        ALTER TABLE pages ADD COLUMN date TEXT;
+        ALTER TABLE pages ADD COLUMN language TEXT;
+        UPDATE pages SET title = page_field(page, 'title'), date = page_field(page, 'date'),
+            language = iif(scores IS NULL, NULL, 'en') WHERE page NOT NULL;
+
+        -- The page's linked style sheets, which are kept among the bodies as one JSON list.
+        ALTER TABLE pages ADD COLUMN sheets_sha256 TEXT;
+        CREATE INDEX pages_by_sheets ON pages (sheets_sha256) WHERE sheets_sha256 NOT NULL;
+        CREATE TRIGGER drop_unused_sheets AFTER DELETE ON pages WHEN old.sheets_sha256 NOT NULL
+        BEGIN
+            DELETE FROM bodies WHERE sha256 = old.sheets_sha256
+            AND NOT EXISTS (SELECT 1 FROM pages WHERE sheets_sha256 = old.sheets_sha256);
+        END;
+
+        CREATE TABLE left_out (url TEXT, view TEXT, PRIMARY KEY (url, view)) WITHOUT ROWID;
+        INSERT OR IGNORE INTO left_out
+            SELECT url, view FROM pages JOIN scans ON id = scan_id WHERE pages.left_out;
+        ALTER TABLE pages DROP COLUMN left_out;
+
+        ALTER TABLE reviews ADD COLUMN reviewer TEXT NOT NULL DEFAULT '';
+
+        CREATE TABLE queries (
+            job_id INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+            position INTEGER NOT NULL,
+            query TEXT NOT NULL,
+            links TEXT,
+            failures INTEGER NOT NULL DEFAULT 0,
+            error TEXT NOT NULL DEFAULT '',
+            PRIMARY KEY (job_id, position)
+        );
+    """)
+
+
+def _page_field(page: bytes, name: str) -> str | None:
+    return json.loads(zlib.decompress(page))[name]

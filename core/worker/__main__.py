@@ -3,8 +3,7 @@
 import asyncio
 import logging
 import os
-from contextlib import closing, suppress
-from pathlib import Path
+from contextlib import closing
 from typing import TYPE_CHECKING, NoReturn
 
 from sitelens.core.errors import SitelensError
@@ -14,15 +13,12 @@ from sitelens.core.worker.process import WorkerLock, WorkerProcess
 if TYPE_CHECKING:
     from sitelens.core.worker.batches import MakeScorer
 
-NICENESS = 15
-
 
 def main(make_scorer: "MakeScorer | None" = None) -> NoReturn:
     logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
     process, status = WorkerProcess(home()), 1
     try:
         lock = WorkerLock(process)  # Before the slow imports, for whoever started us waits for it.
-        _lower_priority()
         asyncio.new_event_loop().run_until_complete(_serve(process, lock, make_scorer))
         status = 0
     except SitelensError as error:
@@ -31,15 +27,6 @@ def main(make_scorer: "MakeScorer | None" = None) -> NoReturn:
         logging.exception("The worker failed")
     # A thread in the middle of a download or a batch would hold up an ordinary exit.
     os._exit(status)
-
-
-def _lower_priority() -> None:
-    """The models keep every core busy, and the analyst's clicks must come first."""
-    with suppress(AttributeError, OSError):  # Windows has neither, and macOS only the first.
-        os.nice(NICENESS)
-        # Linux shares time between sessions before it looks at a process's own niceness.
-        if os.getsid(0) == os.getpid():
-            Path("/proc/self/autogroup").write_text(str(NICENESS))
 
 
 async def _serve(
@@ -51,12 +38,14 @@ async def _serve(
     from sitelens.core.worker.batches import Batcher
     from sitelens.core.worker.extractors import Extractors
     from sitelens.core.worker.loop import Worker
+    from sitelens.core.worker.runner import ScanRunner
 
     store = Store(process.folder)
-    # While one connection stays open, closing another doesn't fold the log into the database.
-    with store.connected(), closing(Extractors()) as extractors:
+    with store.kept_open(), closing(Extractors()) as extractors:
         async with Crawler() as crawler:
-            await Worker(store, lock, crawler, extractors, Batcher(make_scorer or TextScorer)).run()
+            batcher = Batcher(make_scorer or TextScorer)
+            runner = ScanRunner(store.folder, crawler, extractors, batcher)
+            await Worker(store, process, lock, runner).run()
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
@@ -23,6 +24,8 @@ from sitelens.core.settings import home
 # With -P, no file in the current folder can be imported by mistake.
 COMMAND = (sys.executable, "-P", "-m", "sitelens.core.worker")
 START_SECONDS = 60
+STOP_SECONDS = 5
+STOPPED = "The worker was stopped before this was done."
 STATUS_BYTES = 1024
 MAX_LOG_BYTES = 1_000_000
 # What Python, torch, Chromium and a model download need. No keys or tokens, and no SITELENS_*
@@ -33,6 +36,8 @@ INHERITED = (
     *("CUDA_*", "NVIDIA_*", "PYTORCH_*", "TORCH_*", "OMP_*", "MKL_*", "OPENBLAS_*", "DNNL_*"),
     *("HF_HOME", "HF_ENDPOINT", "HF_HUB_*", "HF_XET_*", "TRANSFORMERS_OFFLINE", "*_PROXY"),
     *("SSL_CERT_*", "*_CA_BUNDLE", "PLAYWRIGHT_BROWSERS_PATH"),
+    *("CC", "CXX", "TRITON_*", "TORCHINDUCTOR_*", "RAY_*", "PROGRAMFILES*", "PATHEXT", "COMSPEC"),
+    *("MIMALLOC_*", "USERNAME"),
 )
 
 
@@ -47,10 +52,14 @@ class WorkerProcess:
         with self.gate():
             return self._locked()
 
-    def start(self) -> None:
-        """Make sure that a worker is running. Call it after queueing the work."""
+    def start(self, if_gone: Callable[[str], None] = lambda _: None) -> None:
+        """Make sure that a worker is running. Call it after queueing the work.
+
+        Before a new worker starts, `if_gone` is told why the last one stopped.
+        """
         with self.gate():
             if not self._locked():
+                if_gone(self.why_it_stopped())
                 self._spawn()
 
     def stop(self) -> bool:
@@ -58,12 +67,14 @@ class WorkerProcess:
         with self.gate():
             if not self._locked():
                 return False
-            with suppress(ProcessLookupError):
-                os.kill(int((self.folder / "worker.pid").read_text()), signal.SIGTERM)
-            with self.lock().acquire(timeout=START_SECONDS):
-                self.set_status(
-                    "The worker was stopped; run `sitelens resume` to carry on.", fatal=True
-                )
+            self._signal(signal.SIGTERM)
+            try:
+                freed = self.lock().acquire(timeout=STOP_SECONDS)
+            except Timeout:
+                self._signal(getattr(signal, "SIGKILL", signal.SIGTERM))
+                freed = self.lock().acquire(timeout=START_SECONDS)
+            with freed:
+                self.set_status(STOPPED, fatal=True)
         return True
 
     def environment(self) -> dict[str, str]:
@@ -91,10 +102,7 @@ class WorkerProcess:
     def why_it_stopped(self) -> str:
         if (status := self._status_line()).startswith("!"):
             return status[1:].strip()
-        return (
-            f"The worker stopped before it was done (its log is {self.log});"
-            " run `sitelens resume` to carry on."
-        )
+        return f"The worker stopped before it was done (its log is {self.log})."
 
     def lock(self) -> BaseFileLock:
         return FileLock(self.folder / "worker.lock", thread_local=False)
@@ -106,6 +114,10 @@ class WorkerProcess:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with FileLock(self.folder / "gate.lock"):
                 yield
+
+    def _signal(self, number: int) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(int((self.folder / "worker.pid").read_text()), number)
 
     def _spawn(self) -> None:
         self.set_status("")
@@ -119,7 +131,7 @@ class WorkerProcess:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,
+                **_detached(),
             )
         threading.Thread(target=child.wait, daemon=True).start()
         deadline = time.monotonic() + START_SECONDS
@@ -143,6 +155,13 @@ class WorkerProcess:
             return True
 
 
+def _detached() -> dict[str, Any]:
+    """The worker is shared, so neither Ctrl-C nor closing the terminal that began it may end it."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
+    return {"start_new_session": True}
+
+
 class WorkerLock:
     """The running worker's claim to be the only one."""
 
@@ -154,9 +173,10 @@ class WorkerLock:
         self._file = Path(self._lock.lock_file).stat()
 
     def is_held(self) -> bool:
-        """False once someone has deleted the data folder, where another worker may then start."""
+        """False once retired, or once someone has deleted the data folder."""
         try:
-            return os.path.samestat(self._file, Path(self._lock.lock_file).stat())
+            here = Path(self._lock.lock_file).stat()
+            return self._lock.is_locked and os.path.samestat(self._file, here)
         except OSError:
             return False
 

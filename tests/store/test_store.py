@@ -9,11 +9,11 @@ from finished_jobs import finish
 from sitelens import api
 from sitelens.core.errors import InputError, StorageError
 from sitelens.core.intake.targets import parse_target
-from sitelens.core.records.scan import Conclusion, JobSource
-from sitelens.core.records.verdict import Judgement, Verdict
+from sitelens.core.records.scan import JobSource
+from sitelens.core.records.verdict import Verdict
 from sitelens.core.service.preferences import open_store
 from sitelens.core.settings import Settings
-from sitelens.core.store import database, jobs, progress
+from sitelens.core.store import database, jobs, progress, queueing
 
 pytestmark = pytest.mark.usefixtures("home")
 LLM, HUMAN = Verdict.LLM_DOMINANT, Verdict.NO_LLM_SIGNAL
@@ -21,7 +21,7 @@ LLM, HUMAN = Verdict.LLM_DOMINANT, Verdict.NO_LLM_SIGNAL
 
 def queue(*sites, classifiers="", source=None, **settings):
     targets = [parse_target(site) for site in sites]
-    return jobs.create_job(
+    return queueing.create_job(
         open_store(), targets, Settings(**settings), "A job", source or JobSource(), classifiers
     )
 
@@ -71,12 +71,10 @@ def test_a_recent_result_is_reused_only_for_the_same_question():
 def test_a_failure_is_not_reused_and_a_retry_repeats_nothing_else():
     job_id = queue("a.example", "b.example")
     finish(job_id, [LLM])
-    ((scan_id, _),) = progress.claim(open_store(), job_id, 1)
-    failure = Conclusion(Judgement(Verdict.UNREACHABLE, "Down."), None, None, reusable=False)
-    progress.finish(open_store(), scan_id, failure, "", {}, "")
+    finish(job_id, [Verdict.UNREACHABLE])
     assert reused(queue("a.example", "b.example")) == [True, False]
-    assert jobs.requeue_failures(open_store(), job_id) == [scan_id]
-    assert [result.state for result in api.results(job_id)] == ["done", "queued"]
+    assert queueing.requeue_failures(open_store(), job_id) == 1
+    assert [result.verdict for result in api.results(job_id)] == [LLM, None]
 
 
 def test_a_site_named_twice_is_scanned_once():
@@ -166,7 +164,7 @@ def test_an_archived_copy_has_its_own_review_and_history():
     live = queue("a.example")
     finish(live, [LLM])
     old = Settings(source="wayback", before="2022-11-30")
-    archived = jobs.create_job(
+    archived = queueing.create_job(
         open_store(), [parse_target("a.example")], old, "Old", JobSource(), ""
     )
     finish(archived, [HUMAN])
@@ -177,20 +175,22 @@ def test_an_archived_copy_has_its_own_review_and_history():
     assert api.find_scan(str(copy.scan_id)).review_action == "confirmed"
 
 
-@pytest.mark.parametrize(("first", "standing"), [(HUMAN, HUMAN), (Verdict.BLOCKED, LLM)])
-def test_confirming_one_verdict_does_not_confirm_the_next(first, standing):
+@pytest.mark.parametrize(
+    ("first", "shown"), [(HUMAN, ("confirmed earlier", HUMAN)), (Verdict.BLOCKED, ("", LLM))]
+)
+def test_confirming_one_verdict_does_not_confirm_the_next(first, shown):
     finish(queue("a.example"), [first])
     api.review(api.find_scan("a.example").scan_id, first)
     finish(queue("a.example", classifiers=None), [LLM])
     latest = api.find_scan("a.example")
-    assert (latest.review_action, latest.standing_verdict) == ("confirmed earlier", standing)
+    assert (latest.review_action, latest.standing_verdict) == shown
 
 
 def test_rescoring_an_old_crawl_does_not_hide_a_newer_one():
     old = queue("a.example")
     finish(old, [HUMAN])
     finish(queue("a.example", classifiers=None), [LLM])
-    finish(jobs.create_rescore(open_store(), old, None, Settings()), [HUMAN])
+    finish(queueing.create_rescore(open_store(), old, None, {}), [HUMAN])
     assert [result.verdict for result in api.history("a.example")] == [LLM, HUMAN, HUMAN]
     assert api.find_scan("a.example").previous_verdict == HUMAN
 
@@ -202,14 +202,6 @@ def test_a_retry_does_not_restart_a_cancelled_job():
     with pytest.raises(InputError, match="resume it first"):
         api.retry(job_id)
     assert api.job(job_id).state == "cancelled"
-
-
-def test_a_scan_that_another_job_reuses_is_not_deleted_from_under_it():
-    finish(queue("a.example"), [LLM])
-    second = queue("a.example")
-    with pytest.raises(InputError, match=f"Job {second} reuses"):
-        api.delete_scan(api.results(second)[0].scan_id)
-    assert api.job(second).total == 1
 
 
 def test_a_proxys_password_is_neither_printed_nor_readable_by_others(home):

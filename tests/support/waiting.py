@@ -4,6 +4,7 @@ import threading
 import time
 
 from sitelens import api
+from sitelens.core.service.preferences import open_store
 
 
 def until(condition):
@@ -26,6 +27,13 @@ def hold_after(site, served):
         if path.startswith("/blog/"):
             site.routes[path] = lambda _, html=html: answer(html)
     return go_on
+
+
+def running(job_id):
+    """How many of a job's scans the worker has in hand."""
+    with open_store().read_transaction() as db:
+        query = "SELECT count(*) FROM scans WHERE job_id = ? AND state = 'running'"
+        return db.execute(query, (job_id,)).fetchone()[0]
 
 
 def visited(job_id):

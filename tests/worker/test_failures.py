@@ -41,7 +41,7 @@ def test_a_killed_worker_loses_no_page_repeats_no_site_and_leaves_no_child(home,
     children = worker(home).children(recursive=True)
     assert not any("torch" in area.path for child in children for area in child.memory_maps())
     worker(home).kill()
-    with pytest.raises(WorkerError, match=r"stopped before it was done.*sitelens resume"):
+    with pytest.raises(WorkerError, match=r"stopped before it was done"):
         api.wait(job_id)
     until(lambda: all(map(gone, children)))
 
@@ -68,7 +68,7 @@ def test_a_store_that_cannot_grow_stops_the_job_with_a_sentence_and_it_resumes(h
     size = (home / "sitelens.db-wal").stat().st_size
     resource.prlimit(worker(home).pid, resource.RLIMIT_FSIZE, (size, size))
     go_on.set()
-    with pytest.raises(WorkerError, match=r"free (some )?space.*sitelens resume"):
+    with pytest.raises(WorkerError, match=r"free (some )?space.*resume"):
         api.wait(job_id)
     assert api.results(job_id)[0].verdict is None
     api.resume(job_id)

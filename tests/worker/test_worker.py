@@ -8,7 +8,7 @@ import pytest
 from crawling import Answer
 from homes import sitelens
 from sites import human_articles, llm_articles
-from waiting import hold_after, until, visited
+from waiting import hold_after, running, until, visited
 
 from sitelens import api
 from sitelens.core.intake.targets import parse_target
@@ -57,7 +57,7 @@ def test_a_paused_job_stops_and_resumes_from_its_last_page(blog):
     job_id = api.submit(site.url)
     until(lambda: visited(job_id) == 5)
     api.pause(job_id)
-    until(lambda: api.results(job_id)[0].state == "queued")
+    until(lambda: not running(job_id))
     go_on.set()
     assert (api.wait(job_id).state, visited(job_id)) == ("paused", 5)
     assert api.resume() == [job_id]
@@ -76,7 +76,7 @@ def test_a_single_site_and_a_text_go_ahead_of_a_list_that_can_then_be_cancelled(
     assert api.score_texts("A text of my own.")[0].tokens == 6
     assert api.scan(blog(llm_articles(2)).url)[0].pages_scored == 2
     api.cancel(batch)
-    until(lambda: all(result.state == "queued" for result in api.results(batch)))
+    until(lambda: not running(batch))
     go_on.set()
     assert api.resume() == []
     with open_store().read_transaction() as db:
