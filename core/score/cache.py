@@ -24,7 +24,13 @@ from sitelens.core.records.reading import Probe, Reading, Window
 MAX_BYTES = 2 * 10**9
 # Making room takes a second, so it frees enough for many more readings.
 SHARE_KEPT = 0.9
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+# A damaged schema gives plain errors, and a damaged header can make the file read-only.
+_DAMAGE = (
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_NOTADB,
+    sqlite3.SQLITE_ERROR,
+    sqlite3.SQLITE_READONLY,
+)
 
 _SCHEMA = (
     """create table if not exists readings (
