@@ -9,11 +9,13 @@ Scans and scoring run in the worker process, so importing this loads no model.
 """
 
 from sitelens.core.errors import SitelensError
+from sitelens.core.service.arguments import checked as _checked
 from sitelens.core.service.detection import get_reference as reference
 from sitelens.core.service.detection import surprise
 from sitelens.core.service.exports import export
 from sitelens.core.service.jobs import (
     cancel,
+    complete_scans,
     follow,
     job_source,
     pause,
@@ -21,6 +23,7 @@ from sitelens.core.service.jobs import (
     resume,
     retry,
     scan,
+    scan_again,
     stop_worker,
     submit,
     wait,
@@ -51,6 +54,7 @@ from sitelens.core.service.texts import score_texts
 __all__ = [
     "SitelensError",
     "cancel",
+    "complete_scans",
     "delete_job",
     "delete_scan",
     "disk_use",
@@ -78,6 +82,7 @@ __all__ = [
     "review",
     "save_settings",
     "scan",
+    "scan_again",
     "score_texts",
     "shared_ids",
     "stop_worker",
@@ -86,3 +91,5 @@ __all__ = [
     "wait",
     "worker_status",
 ]
+
+globals().update({name: _checked(globals()[name]) for name in __all__ if name.islower()})

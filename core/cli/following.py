@@ -3,42 +3,36 @@
 import shutil
 import sys
 import time
+from collections.abc import Iterator
 from datetime import timedelta
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from sitelens.core.cli.common import emit
+from sitelens.core.cli import results
+from sitelens.core.cli.common import say
+from sitelens.core.errors import WorkerError
 from sitelens.core.records.verdict import JUDGED
 
 if TYPE_CHECKING:
-    from sitelens.core.records.scan import Job, Result, Scan
+    from sitelens.core.records.scan import Job, Result
 
 LOG_SECONDS = 5  # Between progress lines that go to a file or a pipe.
-RESULTS_AT_ONCE = 64
+RESULTS_AT_ONCE = 256
 CLEAR_LINE = "\r\x1b[K"
 
 
 def show_job(job_id: int, *, as_json: bool, quiet: bool = False) -> None:
     """Print the results in the order of the targets as they come. `quiet` shows only progress."""
     from sitelens.core.service.jobs import follow, pause
-    from sitelens.core.service.results import get_scan
 
-    printed, progress = 0, _ProgressLine()
+    progress = _ProgressLine()
+    printer = _Printer(progress, as_json)
     try:
         for job in follow(job_id):
-            while not quiet and (ready := _ready(job, printed)):
-                progress.clear()
-                for result in ready:
-                    if result.verdict:
-                        show(
-                            get_scan(result.scan_id),
-                            result,
-                            as_json=as_json,
-                            brief=job.total > 1,
-                        )
-                printed += len(ready)
+            if not quiet:
+                printer.catch_up(job)
             if job.active:
                 progress.show(_progress(job))
     except KeyboardInterrupt:
@@ -46,82 +40,84 @@ def show_job(job_id: int, *, as_json: bool, quiet: bool = False) -> None:
         progress.clear()
         click.echo(f"Job {job_id} is paused; `sitelens resume {job_id}` carries on.", err=True)
         sys.exit(130)
+    except WorkerError as error:
+        raise WorkerError(f"{error} `sitelens resume {job_id}` carries on.") from None
     finally:
         progress.clear()
     if job.total > 1 or job.done < job.total:
-        click.echo(f"Job {job_id} is {job.state}: {tally(job)}.", err=True)
+        say(f"Job {job_id} is {job.state}: {results.tally(job)}.")
+    if job.total > 1 and job.retryable:
+        say(
+            f"Results that a failure may have caused: {job.retryable:,} (`sitelens retry {job_id}`)."
+        )
     if job.done < job.total:
         sys.exit(1)
 
 
-def show(scan: "Scan", result: "Result", *, as_json: bool, brief: bool = False) -> None:
-    emit(_record(scan, result), line(result) if brief else _account(scan, result), as_json=as_json)
+class _Printer:
+    """Prints each result once, when it is final."""
 
+    def __init__(self, progress: "_ProgressLine", as_json: bool) -> None:
+        self._progress, self._as_json = progress, as_json
+        self._next = 0
+        self._put_off: set[int] = set()
+        self._gave_first_answer = False
 
-def line(result: "Result") -> str:
-    """A site in one line: its verdict with the margin, or else its state with the reason."""
-    judged = result.verdict in JUDGED
-    figures = f"margin {result.margin or 0:+.2f}, {result.pages_scored} pages"
-    parts = [result.site, result.verdict or result.state, figures if judged else result.reason]
-    if result.review:
-        parts.append(f"[{result.review_action} by a review]")
-    if result.reused:
-        parts.append(f"[from {result.finished_at:%Y-%m-%d}; --rescan looks again]")
-    return "  ".join(filter(None, parts))
-
-
-def tally(job: "Job") -> str:
-    verdicts = ", ".join(f"{count:,} {verdict}" for verdict, count in job.verdicts.items())
-    return f"{job.done:,} of {job.total:,} sites" + (f" ({verdicts})" if verdicts else "")
-
-
-def _ready(job: "Job", start: int) -> list["Result"]:
-    """The next results up to the first unfinished one, or past it once the job has stopped."""
-    from sitelens.core.service.results import list_results
-
-    results = list_results(job.id, start=start, limit=RESULTS_AT_ONCE)
-    return list(takewhile(lambda result: result.verdict or not job.active, results))
-
-
-def _account(scan: "Scan", result: "Result") -> str:
-    lines = [line(result)]
-    if judgement := scan.judgement:
-        sentences = (judgement.reason, judgement.trust, *scan.notes)
-        lines += [sentence for sentence in sentences if sentence not in lines[0]]
-    if result.review and result.review.note:
-        lines.append(f"Review: {result.review.note}")
-    return "\n  ".join(lines)
-
-
-def _record(scan: "Scan", result: "Result") -> dict[str, Any]:
-    judgement, review = scan.judgement, scan.review
-    return {
-        "site": scan.site,
-        "verdict": scan.verdict,
-        "reason": scan.reason,
-        "margin": scan.margin,
-        "decided_by": scan.decided_by,
-        "pages_scored": scan.pages_scored,
-        "deciles": scan.deciles,
-        "interval": judgement and judgement.interval,
-        "llm_share": scan.llm_share,
-        "notes": scan.notes,
-        "target": result.target.url,
-        "hand_picked": bool(scan.target.pages),
-        "scan": scan.scan_id,
-        "job": scan.job_id,
-        "reused": result.reused,
-        "review": review and {"verdict": review.verdict, "note": review.note},
-        "pages": [
-            {
-                "url": visit.url,
-                "rejected": visit.rejection and visit.rejection.reason,
-                "detail": visit.rejection and visit.rejection.detail,
-                "scores": visit.scores,
+    def catch_up(self, job: "Job") -> None:
+        # Someone watching a long list shouldn't wait for its end because an early site failed.
+        in_order = self._as_json or job.total <= RESULTS_AT_ONCE
+        while ready := self._ready(job, in_order):
+            later = {
+                n for n, r in enumerate(ready, self._next) if job.active and r.awaits_second_try
             }
-            for visit in scan.pages
-        ],
-    }
+            self._print(job, [r for n, r in enumerate(ready, self._next) if n not in later])
+            self._put_off |= later
+            self._next += len(ready)
+        if not job.active:
+            for batch in self._those_put_off(job):
+                self._print(job, batch)
+        elif job.total == 1 and not self._gave_first_answer:
+            self._first_answer(job)
+
+    def _ready(self, job: "Job", in_order: bool) -> list["Result"]:
+        """The next results up to the first unfinished one, or past it once the job has stopped."""
+        from sitelens.core.service.results import list_results
+
+        found = list_results(job.id, start=self._next, limit=RESULTS_AT_ONCE)
+        if not job.active:
+            return found
+        return list(
+            takewhile(lambda r: r.verdict and not (in_order and r.awaits_second_try), found)
+        )
+
+    def _those_put_off(self, job: "Job") -> Iterator[list["Result"]]:
+        from sitelens.core.service.results import list_results
+
+        for start in sorted({n - n % RESULTS_AT_ONCE for n in self._put_off}):
+            found = list_results(job.id, start=start, limit=RESULTS_AT_ONCE)
+            yield [result for n, result in enumerate(found, start) if n in self._put_off]
+
+    def _print(self, job: "Job", found: list["Result"]) -> None:
+        from sitelens.core.service.results import get_scan, listed_pages
+
+        self._progress.clear()
+        finished = [result for result in found if result.verdict]
+        if self._as_json or job.total == 1:
+            for result in finished:
+                results.show(get_scan(result.scan_id), result, as_json=self._as_json)
+            return
+        listed = listed_pages(result.scan_id for result in finished if result.target.listed)
+        for result in finished:
+            results.show_briefly(result, listed.get(result.scan_id, ()))
+
+    def _first_answer(self, job: "Job") -> None:
+        from sitelens.core.service.results import get_scan, list_results
+
+        for scan in (get_scan(r.scan_id) for r in list_results(job.id) if r.pages_scored):
+            if not scan.verdict and scan.judgement and scan.judgement.verdict in JUDGED:
+                self._progress.clear()
+                say(results.first_answer(scan, scan.judgement))
+                self._gave_first_answer = True
 
 
 def _progress(job: "Job") -> str:
@@ -132,6 +128,8 @@ def _progress(job: "Job") -> str:
     if job.total == 1:
         for result in list_results(job.id):
             parts = [f"{result.site}: {result.pages_visited} visited, {result.pages_scored} scored"]
+    if job.queries_left:
+        parts.append(f"{job.queries_left:,} queries to ask")
     if job.seconds_left:
         parts.append(f"about {timedelta(seconds=round(job.seconds_left))} left")
     return ". ".join(filter(None, [", ".join(parts), worker_status()]))

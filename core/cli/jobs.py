@@ -2,8 +2,8 @@
 
 import click
 
-from sitelens.core.cli import following
-from sitelens.core.cli.common import emit, json_option
+from sitelens.core.cli import results
+from sitelens.core.cli.common import emit, json_option, setting_options
 from sitelens.core.errors import InputError
 from sitelens.core.records.verdict import JUDGED
 
@@ -21,14 +21,16 @@ def jobs(job: int | None, as_json: bool) -> None:
     if job is not None:
         for result in list_results(job):
             keys = ("site", "state", "verdict", "reason", "margin", "pages_scored")
+            keys += ("llm_share", "share_interval", "language", "depth", "view", "retryable")
             record = {"scan": result.scan_id} | {key: getattr(result, key) for key in keys}
-            emit(record, f"{result.scan_id}  {following.line(result)}", as_json=as_json)
+            emit(record, f"{result.scan_id}  {results.line(result)}", as_json=as_json)
         return
     for each in list_jobs():
         keys = ("name", "state", "error", "total", "done", "verdicts", "seconds_left")
+        keys += ("retryable",)
         record = {"job": each.id} | {key: getattr(each, key) for key in keys}
         when = f"{each.created_at.astimezone():%Y-%m-%d %H:%M}"
-        text = f"{each.id}  {when}  {each.state:<11}  {each.name}: {following.tally(each)}"
+        text = f"{each.id}  {when}  {each.state:<11}  {each.name}: {results.tally(each)}"
         emit(record, f"{text}  {each.error}".rstrip(), as_json=as_json)
     click.echo(f"{data_folder()} holds {disk_use() / 1e6:,.1f} MB.", err=True)
 
@@ -62,26 +64,35 @@ def cancel(job: int) -> None:
     help="Give your own verdict.",
 )
 @click.option("--note", help="Say why.")
+@setting_options("reviewer")
 @click.option("--clear", is_flag=True, help="Remove the review.")
 @json_option
 def review(
-    site: str, confirm: bool, verdict: str | None, note: str | None, clear: bool, as_json: bool
+    site: str,
+    confirm: bool,
+    verdict: str | None,
+    note: str | None,
+    reviewer: str | None,
+    clear: bool,
+    as_json: bool,
 ) -> None:
     """Show a site's latest result, or confirm, overturn or annotate it. Reviews outlive rescans.
 
     Example: sitelens review example.com --verdict no_llm_signal --note "Known staff writers."
     """
-    from sitelens.core.service.results import find_scan, get_scan, review
+    from sitelens.core.service.results import KEEP, find_scan, get_scan, review
 
     if confirm + bool(verdict) + clear > 1:
         raise InputError("Give only one of --confirm, --verdict and --clear.")
     scan = find_scan(site)
     if clear or confirm or verdict or note is not None:
-        old = None if clear else scan.review
-        own = scan.verdict if confirm else verdict or (old.verdict if old else None)
-        review(scan.scan_id, own, old.note if old and note is None else note or "")
+        if clear:
+            review(scan.scan_id)
+        if confirm or verdict or note is not None:
+            own = scan.verdict if confirm else verdict or KEEP
+            review(scan.scan_id, own, KEEP if note is None else note, reviewer)
         scan = get_scan(scan.scan_id)
-    following.show(scan, scan, as_json=as_json)
+    results.show(scan, scan, as_json=as_json)
 
 
 @click.command()

@@ -180,6 +180,8 @@ class Result:
     """It was judged from an earlier scan's pages, without a visit to the site."""
     retryable: bool = False
     """A failure may have caused the result, so another try may give a better one."""
+    awaits_second_try: bool = False
+    """Its list will try it once more at the end."""
     pages_dropped: bool = False
     """The site was cleared and only its pages' scores were kept."""
 
@@ -268,8 +270,6 @@ class Job:
     """It has several targets, or came from a file or a search."""
     retryable: int = 0
     """How many of its scans a retry would repeat."""
-    second_try_ahead: bool = False
-    """Its failed sites have yet to be tried once more, so their results may change."""
     queries_left: int = 0
     """How many of a survey's queries are still to be asked."""
 

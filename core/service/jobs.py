@@ -154,7 +154,7 @@ def start_completing(scan_ids: Iterable[int]) -> int | None:
 
     Returns the ID of the job that does it, or None if none of the scans needs it.
     """
-    job_id = queueing.create_completion(open_store(), list(map(int, scan_ids)))
+    job_id = queueing.create_completion(open_store(), list(scan_ids))
     return job_id and _started(job_id)
 
 
@@ -180,7 +180,11 @@ def start_worker() -> None:
 
 def stop_worker() -> bool:
     """End the worker now, to free its memory. Its jobs can be resumed. False if none ran."""
-    return worker_process().stop()
+    if stopped := worker_process().stop():
+        from sitelens.core.profiles.models import remove_stopped_downloads
+
+        remove_stopped_downloads()
+    return stopped
 
 
 def worker_status() -> str:

@@ -19,6 +19,8 @@ def score_texts(texts: str | Iterable[str], **settings: Any) -> list[TextCheck]:
     given = [texts] if isinstance(texts, str) else list(texts)
     if not given:
         return []
+    if not all(isinstance(text, str) for text in given):
+        raise InputError("Each text to score must be a string.")
     if max(map(len, given)) > MAX_TEXT_CHARACTERS:
         raise InputError(f"A text to score can have at most {MAX_TEXT_CHARACTERS:,} characters.")
     clean = [text.encode(errors="replace").decode() for text in given]

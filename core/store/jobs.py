@@ -137,6 +137,5 @@ def _job(db: Connection, row: Row) -> Job:
         seconds_left=seconds_left,
         is_list=row["kind"] == "list",
         retryable=sum(g["retryable"] for g in groups),
-        second_try_ahead=bool(row["second_try_ahead"]),
         queries_left=queries_left,
     )

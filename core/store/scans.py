@@ -31,9 +31,11 @@ _COLUMNS = """
      ORDER BY earlier.started_at DESC, earlier.id DESC LIMIT 1) AS previous_verdict
 """
 _REVIEWED = "LEFT JOIN reviews r USING (site, view)"
-_SCANS = f"SELECT {_COLUMNS}, s.target, 0 AS reused FROM scans s {_REVIEWED}"
+_SCANS = f"SELECT {_COLUMNS}, s.target, 0 AS reused, 0 AS awaits FROM scans s {_REVIEWED}"
 _ENTRIES = (
-    f"SELECT {_COLUMNS}, e.position, e.target, e.reused FROM entries e"
+    f"SELECT {_COLUMNS}, e.position, e.target, e.reused,"
+    " s.may_pass AND (SELECT second_try_ahead FROM jobs WHERE id = e.job_id) AS awaits"
+    " FROM entries e"
     f" JOIN scans s ON s.id = e.scan_id {_REVIEWED}"
 )
 _NO_WORKING_COPY = "s.completes IS NULL"
@@ -187,6 +189,7 @@ def _brief(row: Row) -> dict[str, Any]:
         "reused": bool(row["reused"]),
         "rescored": bool(row["rescore"]),
         "retryable": bool(row["retryable"]),
+        "awaits_second_try": bool(row["awaits"]),
         "previous_verdict": _verdict(row["previous_verdict"]),
         "review": row["reviewed_at"] and _review(row),
     }
