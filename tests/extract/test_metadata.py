@@ -1,5 +1,5 @@
 import pytest
-from markup import TITLE, URL, blog, paragraphs, plain
+from markup import TITLE, URL, blog, extracted, paragraphs, plain
 
 from sitelens.core.records.page import Signals
 
