@@ -5,16 +5,15 @@ import os
 import streamlit as st
 
 from sitelens.core.records.lists import RESULTS_PER_QUERY
-from sitelens.core.service.jobs import submit
 from sitelens.core.service.preferences import load_settings
 from sitelens.core.service.surveys import (
     DEFAULT_QUERIES,
     ENGINES,
     MAX_BYTES,
     STARTER_QUERIES,
-    read_queries,
+    parse_queries,
     ready_engines,
-    search,
+    submit_survey,
 )
 from sitelens.pages import job_list, widgets
 
@@ -52,7 +51,7 @@ def _form(engines: list[str]) -> None:
     upload = left.file_uploader(
         "Your own queries, one on each line", max_upload_size=MAX_BYTES // 10**6
     )
-    queries = read_queries(upload.getvalue() if upload else STARTER_QUERIES.read_bytes())
+    queries = parse_queries(upload.getvalue() if upload else STARTER_QUERIES.read_bytes())
     count = left.number_input(
         "Queries to ask",
         1,
@@ -63,15 +62,6 @@ def _form(engines: list[str]) -> None:
     origin = "your file" if upload else "the starter set of how-to queries"
     right.dataframe({f"{count:,} of {len(queries):,}, from {origin}": queries[:count]}, height=317)
     if left.button("Search and scan", type="primary"):
-        settings = load_settings()
-        bar = left.progress(0.0, "Searching…")
-
-        def progress(done: int) -> None:
-            bar.progress(
-                done / count, f"Searched {done:,} of {count:,}. Keep this tab open until all are."
-            )
-
-        found = search(queries[:count], engine, os.environ, delay=settings.delay, progress=progress)
-        widgets.go_to(
-            "job", job=submit(found.targets, settings, name=found.name, source=found.source)
-        )
+        job_id = submit_survey(queries[:count], engine, os.environ, load_settings())
+        widgets.go_to("job", job=job_id)
+    left.caption("The search and the scans carry on if you close this tab.")

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from sitelens.core.cli.common import emit, json_option, setting_options
+from sitelens.core.cli.common import emit, json_option, say, setting_options
 from sitelens.core.cli.following import show_job
 from sitelens.core.errors import InputError
 
@@ -32,44 +32,41 @@ def discover(
 
     Example: sitelens discover queries.txt --count 50 --engine brave
     """
-    from tqdm import tqdm
-
     from sitelens.core.service import surveys
-    from sitelens.core.service.jobs import submit
     from sitelens.core.service.preferences import load_settings
-    from sitelens.core.service.surveys import STARTER_QUERIES, choose_engine, read_queries
+    from sitelens.core.service.surveys import STARTER_QUERIES, choose_engine, parse_queries
 
     settings, engine = load_settings(**options), choose_engine(engine, os.environ)
     try:
         data = (queries or STARTER_QUERIES).read_bytes()
     except OSError as error:
         raise InputError(f"Can't read {queries}: {error.strerror}.") from error
-    chosen = read_queries(data)[: count or surveys.DEFAULT_QUERIES]
-    with tqdm(total=len(chosen), desc="Searching", unit="query", leave=False, disable=None) as bar:
-        found = surveys.search(
-            chosen, engine, os.environ, delay=settings.delay, progress=lambda _: bar.update()
-        )
-    job_id = submit(found.targets, settings, name=found.name, source=found.source, rescan=rescan)
+    chosen = parse_queries(data)[: count or surveys.DEFAULT_QUERIES]
+    job_id = surveys.submit_survey(chosen, engine, os.environ, settings, rescan=rescan)
     show_job(job_id, as_json=as_json)
     _report(job_id, as_json)
 
 
 def _report(job_id: int, as_json: bool) -> None:
-    from sitelens.core.records.lists import Survey
     from sitelens.core.report.job_summary import Share, survey_shares
-    from sitelens.core.service.jobs import job_source
     from sitelens.core.service.results import list_results
+    from sitelens.core.service.surveys import get_survey
 
     def figures(share: Share) -> dict[str, Any]:
         return vars(share) | {"share": share.share}
 
-    survey = Survey(**job_source(job_id).details["survey"])
+    survey = get_survey(job_id)
+    for query, why in survey.skipped.items():
+        say(f"Skipped the query {query!r}. {why}")
+    if not any(any(sites) for sites in survey.ranked_sites.values()):
+        raise InputError("The search found no web pages for these queries.")
     shares = survey_shares(survey, list_results(job_id))
     ranks = [(rank, share) for rank, share in enumerate(shares.by_rank, 1) if share.total]
     record = {
         "job": job_id,
         "engine": survey.engine,
         "queries": len(survey.ranked_sites),
+        "skipped_queries": survey.skipped,
         "sites": figures(shares.sites),
         "results": figures(shares.results),
         "by_rank": [{"rank": rank} | figures(share) for rank, share in ranks],

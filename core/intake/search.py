@@ -23,7 +23,7 @@ MAX_CHARACTERS = 400
 MAX_WORDS = 50
 
 
-def read_queries(data: bytes) -> list[str]:
+def parse_queries(data: bytes) -> list[str]:
     """The distinct queries of a file that has one on each line, in the order of their SHA-256."""
     if len(data) > MAX_BYTES:
         raise InputError(f"The file of queries is over the limit of {MAX_BYTES // 10**6} MB.")
@@ -49,10 +49,15 @@ MAX_PAGES = 4
 ATTEMPTS = 4
 MAX_WAIT_SECONDS = 60
 TIMEOUT_SECONDS = 60
+BUSY = (429, 500, 502, 503, 504)
 
 
 class SearchError(SitelensError):
-    """A search engine can't be reached, or refuses."""
+    """A query got no answer."""
+
+
+class EngineRefused(SearchError):
+    """No other query would get one either, until the key, the quota or a setting is put right."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,7 @@ class Engine:
 
 
 def _searxng_links(reply: Any) -> list[str]:
+    # A suspended engine is named on every reply, so it matters only where nothing was found.
     if not reply["results"] and reply.get("unresponsive_engines"):
         raise SearchError(f"its engines gave no answer ({reply['unresponsive_engines']})")
     return [result["url"] for result in reply["results"]]
@@ -83,7 +89,8 @@ def _brave_links(reply: Any) -> list[str]:
 def _serpapi_links(reply: Any) -> list[str]:
     # An error comes with status 200, and so does the news that there are no results.
     if "error" in reply and "returned any results" not in reply["error"]:
-        raise SearchError(reply["error"])
+        is_final = re.search(r"run out of searches|API key", reply["error"])
+        raise (EngineRefused if is_final else SearchError)(reply["error"])
     return [result.get("link", "") for result in reply.get("organic_results", [])]
 
 
@@ -154,23 +161,32 @@ def choose_engine(name: str | None, secrets: Mapping[str, str]) -> str:
     return name
 
 
+def engine_variables(name: str, secrets: Mapping[str, str]) -> dict[str, str]:
+    """Of all these variables, only those that the engine needs."""
+    engine = ENGINES[choose_engine(name, secrets)]
+    address = (secrets.get(engine.address_variable) or engine.default_address).strip()
+    if not re.match(r"https?://[^/]", address):
+        raise InputError(f"{engine.address_variable} must begin with http:// or https://.")
+    return {engine.credential: secrets[engine.credential].strip(), engine.address_variable: address}
+
+
 class Search:
     """One engine, asked no more often than once every `delay` seconds."""
 
     def __init__(
         self, name: str, secrets: Mapping[str, str], client: httpx.Client, delay: float
     ) -> None:
-        self._engine = engine = ENGINES[choose_engine(name, secrets)]
-        self._secret = secrets[engine.credential].strip()
-        address = (secrets.get(engine.address_variable) or engine.default_address).strip()
-        if not re.match(r"https?://[^/]", address):
-            raise InputError(f"{engine.address_variable} must begin with http:// or https://.")
+        variables = engine_variables(name, secrets)
+        self._engine = engine = ENGINES[name]
+        self._secret = variables[engine.credential]
+        address = variables[engine.address_variable]
         self._url = address.rstrip("/").removesuffix(engine.path) + engine.path
         self._client, self._delay, self._next_request = client, delay, 0.0
 
     def links(self, query: str) -> list[str]:
-        """The first results in order, each address once."""
+        """The first results in order, each address once. A later page that fails loses none."""
         found: dict[str, None] = {}
+        kind = SearchError
         try:
             for page in range(MAX_PAGES):
                 reply, before = self._get(query, page), len(found)
@@ -178,7 +194,7 @@ class Search:
                 if len(found) >= RESULTS_PER_QUERY or len(found) == before or _is_last(reply):
                     break
         except SearchError as error:
-            problem = str(error)
+            kind, problem = type(error), str(error)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             problem = (
                 f"no answer came ({type(error).__name__}); check the connection and the address"
@@ -186,10 +202,12 @@ class Search:
         except (ValueError, LookupError, TypeError, AttributeError):
             problem = "the reply holds no search results; check the address and the key"
         else:
+            problem = ""
+        if found or not problem:
             return list(found)[:RESULTS_PER_QUERY]
         # Raised outside the handlers, so that no chained error carries the key into a traceback.
         told = problem.replace(self._secret, "…")[:200].rstrip(".")
-        raise SearchError(f"The search with {self._engine.label} failed: {told}.")
+        raise kind(f"The search with {self._engine.label} failed: {told}.")
 
     def _get(self, query: str, page: int) -> Any:
         for attempt in range(ATTEMPTS):
@@ -201,19 +219,22 @@ class Search:
                 return reply.json()
             asked = reply.headers.get("Retry-After", "")
             wait = int(asked) if asked.isdecimal() else 2**attempt
-            if reply.status_code not in (429, 500, 502, 503, 504) or wait > MAX_WAIT_SECONDS:
+            if reply.status_code not in BUSY or wait > MAX_WAIT_SECONDS:
                 break
             self._next_request += wait
-        raise SearchError(f"status {reply.status_code}, {self._advice(reply)}")
+        if advice := self._refusal(reply):
+            raise EngineRefused(f"status {reply.status_code}, {advice}")
+        phrase = httpx.codes.get_reason_phrase(reply.status_code).lower() or "an error"
+        raise SearchError(f"status {reply.status_code}, {phrase}")
 
-    def _advice(self, reply: httpx.Response) -> str:
-        if reply.status_code == 429:
+    def _refusal(self, reply: httpx.Response) -> str | None:
+        if reply.status_code in (402, 429):
             return "too many requests or the quota is spent"
         if reply.status_code == 403 and self._engine is ENGINES["searxng"]:
             return "add json to search.formats in its settings.yml"
         if reply.status_code in (401, 403) or "SUBSCRIPTION_TOKEN_INVALID" in reply.text:
             return f"check {self._engine.credential}"
-        return httpx.codes.get_reason_phrase(reply.status_code).lower() or "an error"
+        return None
 
 
 def _is_last(reply: Any) -> bool:

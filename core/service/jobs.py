@@ -1,7 +1,8 @@
 """Starting jobs, following them and steering them."""
 
+import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -121,13 +122,19 @@ def cancel(job_id: int) -> None:
     stored_jobs.cancel(open_store(), job_id)
 
 
-def resume(job_id: int | None = None) -> list[int]:
-    """Carry on with a job, or with every paused or interrupted one. Returns their IDs."""
+def resume(job_id: int | None = None, secrets: Mapping[str, str] = os.environ) -> list[int]:
+    """Carry on with a job, or with every paused or interrupted one. Returns their IDs.
+
+    A survey that has queries left takes its search engine's key from `secrets`.
+    """
+    from sitelens.core.worker.search_keys import handing_over
+
     ids = stored_jobs.unfinished_jobs(open_store()) if job_id is None else [job_id]
-    for each in ids:
-        stored_jobs.requeue(open_store(), each)
-    if any(stored_jobs.state(open_store(), each) != State.DONE for each in ids):
-        start_jobs(ids)
+    with handing_over(open_store(), ids, secrets):
+        for each in ids:
+            stored_jobs.requeue(open_store(), each)
+        if any(stored_jobs.state(open_store(), each) != State.DONE for each in ids):
+            start_jobs(ids)
     return ids
 
 

@@ -35,6 +35,7 @@ async def _serve(
     from sitelens.core.crawl.crawler import Crawler
     from sitelens.core.pipeline.scores import TextScorer
     from sitelens.core.store.database import Store
+    from sitelens.core.worker.attendants import Attendants
     from sitelens.core.worker.batches import Batcher
     from sitelens.core.worker.extractors import Extractors
     from sitelens.core.worker.loop import Worker
@@ -45,7 +46,8 @@ async def _serve(
         async with Crawler() as crawler:
             batcher = Batcher(make_scorer or TextScorer)
             runner = ScanRunner(store.folder, crawler, extractors, batcher)
-            await Worker(store, process, lock, runner).run()
+            attendants = Attendants(store, make_scorer or TextScorer)
+            await Worker(store, process, lock, runner, attendants).run()
 
 
 if __name__ == "__main__":

@@ -22,6 +22,8 @@ from sitelens.core.store import jobs, progress, texts
 from sitelens.core.store.database import Store
 from sitelens.core.store.progress import Assignment
 from sitelens.core.store.scans import get_scan
+from sitelens.core.store.whole_scans import drops_pages, finish_without_pages
+from sitelens.core.worker.attendants import Attendants
 from sitelens.core.worker.batches import Rank
 from sitelens.core.worker.process import WorkerLock, WorkerProcess
 from sitelens.core.worker.runner import FRESH, ScanRunner
@@ -47,8 +49,14 @@ class _RunningScan:
 
 class Worker:
     def __init__(
-        self, store: Store, process: WorkerProcess, lock: WorkerLock, runner: ScanRunner
+        self,
+        store: Store,
+        process: WorkerProcess,
+        lock: WorkerLock,
+        runner: ScanRunner,
+        attendants: Attendants,
     ) -> None:
+        self._attendants = attendants
         self._database, self._process, self._lock, self._runner = store, process, lock, runner
         # One thread keeps writes in order, and keeps a wait for the store from stalling requests.
         self._store_thread = ThreadPoolExecutor(1)
@@ -91,7 +99,8 @@ class Worker:
         """Start what waits and clear away what has ended. False if there is nothing to do."""
         active = await self._store(progress.active_jobs)
         pasted = await self._store(texts.waiting, TEXTS_AT_ONCE)
-        await self._clear_ended(active)
+        local = await asyncio.to_thread(self._attendants.tend, active)
+        await self._clear_ended(local)
         await self._forget_pasted(PASTED_TEXT_SECONDS)
         self._tell_of_the_network()
         if not active and not pasted:
@@ -101,7 +110,7 @@ class Worker:
         for check_id, text, settings in pasted:
             if check_id not in self._checks:
                 self._checks[check_id] = asyncio.create_task(self._check(check_id, text, settings))
-        await self._start_scans(active)
+        await self._start_scans(local)
         return True
 
     async def _clear_ended(self, active: dict[int, int]) -> None:
@@ -167,7 +176,8 @@ class Worker:
 
     async def _finish(self, work: Assignment, conclusion: Conclusion) -> None:
         made = self._runner.provenance(work.settings)
-        await self._forget(await self._store(progress.finish, work.scan_id, conclusion, made))
+        finish = finish_without_pages if drops_pages(work.settings, conclusion) else progress.finish
+        await self._forget(await self._store(finish, work.scan_id, conclusion, made))
 
     async def _check(self, check_id: int, text: str, settings: Settings) -> None:
         self._pasted_at[text] = time.monotonic()

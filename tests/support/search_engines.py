@@ -15,7 +15,7 @@ class Engines(BaseHTTPRequestHandler):
         asked = dict(parse_qsl(address.query))
         self.server.asked.append(asked["q"])
         trouble = self.server.trouble.get(asked["q"])
-        status, reply = trouble.pop(0) if trouble else self.answer(address.path, asked)
+        status, reply = (trouble and trouble.pop(0)) or self.answer(address.path, asked)
         self.send_response(status)
         self.send_header("Retry-After", "0")
         self.end_headers()
@@ -25,7 +25,8 @@ class Engines(BaseHTTPRequestHandler):
         links = self.server.links.get(asked["q"], [])
         if path == "/search":
             start = 8 * (int(asked["pageno"]) - 1)
-            return 200, {"query": asked["q"], "results": [{"url": u} for u in links[start:][:8]]}
+            results = [{"url": url} for url in links[start:][:8]]
+            return 200, {"results": results, "unresponsive_engines": self.server.suspended}
         if path == "/res/v1/web/search":
             if self.headers["X-Subscription-Token"] != KEY:
                 return 422, {"error": {"code": "SUBSCRIPTION_TOKEN_INVALID"}}
@@ -49,7 +50,7 @@ def search_engines(links):
     """Serve `links` by query. `trouble` holds replies to give first; `secrets`, the variables."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Engines) as server:
         url = f"http://127.0.0.1:{server.server_port}"
-        server.links, server.asked, server.trouble = links, [], {}
+        server.links, server.asked, server.trouble, server.suspended = links, [], {}, []
         server.secrets = dict.fromkeys(["SEARXNG_URL", "BRAVE_API_URL", "SERPAPI_URL"], url)
         server.secrets |= dict.fromkeys(["BRAVE_API_KEY", "SERPAPI_API_KEY"], KEY)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
