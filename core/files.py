@@ -14,14 +14,18 @@ import chardet
 from sitelens.core.errors import InputError
 
 
-def decode(data: bytes) -> str:
+def encoding_of(data: bytes) -> str:
     found = chardet.detect(
         data,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         max_bytes=len(data) + 1,
         prefer_superset=True,
     )
-    return data.decode(found["encoding"] or "utf-8", errors="replace")
+    return found["encoding"] or "utf-8"
+
+
+def decode(data: bytes) -> str:
+    return data.decode(encoding_of(data), errors="replace")
 
 
 _UNPACK: dict[str, Callable[[bytes], bytes]] = {".gz": gzip.decompress, ".xz": lzma.decompress}
