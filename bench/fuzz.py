@@ -14,8 +14,6 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["sitelens", "urllib.parse", "idna"]):
-    import httpcore
-
     from sitelens.core.crawl.archives import commoncrawl, wayback
     from sitelens.core.crawl.http.reply import FetchError, Reply
     from sitelens.core.crawl.links import PageLinks
@@ -24,7 +22,7 @@ with atheris.instrument_imports(include=["sitelens", "urllib.parse", "idna"]):
     from sitelens.core.crawl.urls import draw_order, in_scope, normalise, page_key, untracked
     from sitelens.core.records.target import platform_scope, site_key
 
-import httpx
+from yarl import URL
 
 BASE = "https://a.test/dir/page"
 
@@ -34,7 +32,7 @@ def check_link(link: str) -> None:
     if url := normalise(link, BASE):
         assert normalise(url) == url
         assert url.isascii() and url.isprintable() and " " not in url
-        assert httpcore.URL(url).host.decode() in url.split("/")[2]
+        assert (URL(url, encoded=True).raw_host or "?") in url.split("/")[2]
         assert page_key(untracked(url)) == page_key(url)
         assert in_scope(url, "")
         site_key(url, platform_scope(url))
@@ -44,7 +42,7 @@ def sitemap(data: bytes) -> None:
     found, page = parse_sitemap(data), PageLinks(data)
     for link in found.pages + found.children + page.links:
         check_link(link)
-    rules = parse_rules(Reply(BASE, 200, httpx.Headers(), data))
+    rules = parse_rules(Reply(BASE, 200, {}, data))
     rules.allow(BASE)
     assert rules.delay >= 0
 

@@ -5,15 +5,30 @@ import heapq
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
+from itertools import islice
 
-from sitelens.core.crawl.urls import draw_order, in_scope, normalise, origin_of, page_key, untracked
+from sitelens.core.crawl.urls import (
+    ACTION,
+    changes_state,
+    draw_order,
+    in_scope,
+    normalise,
+    on_origin,
+    origin_of,
+    page_key,
+    untracked,
+)
 from sitelens.core.records.fetch import Candidate
 from sitelens.core.records.rejection import Reason, Rejection
 from sitelens.core.records.target import site_key
+from sitelens.core.records.verdict import ENGLISH
 
 Skip = Callable[[str], Rejection | None]
 
 MAX_TAKEN = 700  # From one list. A scan visits fewer, so the rest could never be drawn.
+# Most scans draw under ten pages, so only this many of a list are checked until more are wanted.
+FIRST_TAKEN = 120
+MAX_WAITING = 5 * MAX_TAKEN
 MAX_KNOWN = 20_000
 MAX_REPORTED = 100
 MAX_HUBS = 60
@@ -22,8 +37,10 @@ MAX_HUBS = 60
 TIER = 25
 MAX_ALIKE = 100
 NUMBERS = re.compile(r"\d+|(?<==)[^&]*")
-# Only English is scored, so what looks like a translation comes after every tier.
-TRANSLATED = re.compile(r"/((?!en)[a-z]{2}[-_][A-Z]{2}|de|es|fr|ja|ko|nl|pl|pt|ru|sv|tr|zh)[/?]")
+# What looks like a translation from the site's main language comes after every tier.
+LANGUAGE_FOLDER = re.compile(
+    r"/([a-z]{2}(?=[-_][A-Z]{2})|de|en|es|fr|ja|ko|nl|pl|pt|ru|sv|tr|zh)([-_][A-Za-z]{2,4})?[/?]"
+)
 NO_HUB = re.compile(
     r"\.(?!html?\b|php\b|aspx?\b)\w{2,5}\?|[?&][sq]="
     r"|\b(log-?(in|out)|sign-?(in|up)|register|account|admin|cart|checkout|search|feed|privacy"
@@ -48,11 +65,15 @@ class Frontier:
         self.ruled_out: deque[Candidate] = deque()
         self.hubs: list[tuple[int, int, str]] = []
         """Tag and index pages: not to be scored, but their links lead to pages that are."""
+        self._waiting: list[tuple[list[tuple[bytes, str]], str]] = []
+        self._drawn = 0
+        self.language = ENGLISH
         self.found = 0
         self.usable = 0
 
     def __len__(self) -> int:
-        return len(self._pages)
+        """The most pages that can still be drawn."""
+        return len(self._pages) + sum(len(rest) for rest, _ in self._waiting)
 
     def holds(self, url: str) -> bool:
         return site_key(url) == self._site and in_scope(url, self._scope)
@@ -63,37 +84,69 @@ class Frontier:
         if not url or not self.holds(url):
             return None
         # Old lists say http:// or www. where the site no longer does. This saves a redirect.
-        return untracked(self._origin + url.removeprefix(origin_of(url)))
+        return untracked(on_origin(url, self._origin))
 
     def add(self, links: Iterable[str], base: str = "", *, followed: bool = False) -> int:
         """Take in a list's links, or a page's if `followed`. Returns how many new pages it gave."""
         before = self.usable
-        drawn = sorted((draw_order(link, self._seed), link) for link in set(links))
-        for position, (place, link) in enumerate(drawn):
-            if self.usable - before >= MAX_TAKEN or (followed and len(self._known) >= MAX_KNOWN):
-                self.found += 0 if followed else len(drawn) - position
-                break
-            url = self.address(link, base)
-            if url and hash(key := page_key(url)) not in self._known:
-                self._admit(url, key, place, followed)
+        ordered = sorted((draw_order(link, self._seed), link) for link in set(links))
+        if followed:
+            self._take(ordered, base, MAX_TAKEN, followed=True)
+        elif rest := self._take(ordered, base, FIRST_TAKEN, followed=False):
+            self.found += len(rest)
+            self._waiting.append((rest[:MAX_WAITING], base))
         return self.usable - before
+
+    def leave_out(self, links: Iterable[str], base: str) -> None:
+        """Never draw these, even if a page links to them."""
+        for link in islice(links, max(0, MAX_KNOWN // 2 - len(self._known))):
+            if url := self.address(link, base):
+                self._known.add(hash(page_key(url)))
 
     async def add_list(self, links: list[str], base: str = "") -> int:
         """A long list takes a while, and other sites shouldn't wait for it."""
-        return await asyncio.to_thread(self.add, links, base)
+        return await asyncio.to_thread(self.add, links, base) if links else 0
 
     def put_off(self) -> None:
         """Draw the pages known so far after any that are found later."""
         self._pages = [(tier + MAX_ALIKE, place, url) for tier, place, url in self._pages]
+        self._waiting.clear()
 
     def pop(self) -> str:
-        return heapq.heappop(self._pages)[2]
+        self._drawn += 1
+        url = heapq.heappop(self._pages)[2]
+        if self._drawn >= FIRST_TAKEN or not self._pages:
+            while self._waiting:
+                rest, base = self._waiting.pop()
+                self.found -= len(rest)
+                untaken = self._take(rest, base, MAX_TAKEN - FIRST_TAKEN, followed=False)
+                self.found += len(untaken)
+        return url
 
     def pop_hub(self) -> str:
         return heapq.heappop(self.hubs)[2]
 
-    def _admit(self, url: str, key: str, place: bytes, followed: bool) -> None:
-        tier = MAX_ALIKE if TRANSLATED.match(key) else 0
+    def _take(
+        self, ordered: list[tuple[bytes, str]], base: str, wanted: int, *, followed: bool
+    ) -> list[tuple[bytes, str]]:
+        """Admit links until `wanted` are pages in the main language, and return the rest."""
+        before, taken = self.usable, 0
+        for position, (place, link) in enumerate(ordered):
+            is_full = self.usable - before >= MAX_TAKEN or (
+                followed and len(self._known) >= MAX_KNOWN
+            )
+            if taken >= wanted or is_full:
+                return ordered[position:]
+            url = self.address(link, base)
+            if url and hash(key := page_key(url)) not in self._known:
+                usable = self.usable
+                folder = LANGUAGE_FOLDER.match(key)
+                is_translation = folder is not None and folder[1] != self.language
+                self._admit(url, key, MAX_ALIKE * is_translation, place, followed)
+                taken += 0 if is_translation else self.usable - usable
+        return []
+
+    def _admit(self, url: str, key: str, tier: int, place: bytes, followed: bool) -> None:
         if followed:
             shape = hash(NUMBERS.sub("0", key))
             if self._alike[shape] >= MAX_ALIKE:
@@ -101,7 +154,7 @@ class Frontier:
             tier += self._alike[shape] // TIER
             self._alike[shape] += 1
         self.found += 1
-        rejection = self._skip(url)
+        rejection = ACTION if changes_state(url) else self._skip(url)
         if not rejection or len(self._known) < MAX_KNOWN:
             self._known.add(hash(key))
         if not rejection:
@@ -111,6 +164,6 @@ class Frontier:
         if self._reported < MAX_REPORTED:
             self._reported += 1
             self.ruled_out.append(Candidate(url, rejection))
-        if self._hubs < MAX_HUBS and rejection.reason != Reason.ROBOTS and not NO_HUB.search(key):
+        if self._hubs < MAX_HUBS and rejection.reason == Reason.URL and not NO_HUB.search(key):
             self._hubs += 1
             heapq.heappush(self.hubs, (tier, self._hubs, url))

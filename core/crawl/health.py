@@ -5,39 +5,28 @@ from collections.abc import Callable
 
 from sitelens.core.crawl.http.client import MAX_PAGE_BYTES
 from sitelens.core.crawl.http.reply import FetchError, Reply
-from sitelens.core.crawl.walls import bot_wall
+from sitelens.core.crawl.walls import require_no_wall
 from sitelens.core.records.fetch import SiteUnavailable
 from sitelens.core.records.rejection import CLOSED_ADDRESS, NO_ANSWER, Reason
+from sitelens.core.records.remedy import Remedy
 from sitelens.core.records.verdict import Verdict
 
-ARCHIVE = "judge an archived copy with --source wayback"
-LATER = f"Try again later, or {ARCHIVE}."
-ADVICE = {
-    Reason.PRIVATE_ADDRESS: (
-        Verdict.BLOCKED,
-        "If the site is your own, allow its address with --allow-private CIDR.",
-    ),
-    Reason.LED_INSIDE: (Verdict.BLOCKED, "If that address is your own, scan it directly."),
-    Reason.ROBOTS: (Verdict.BLOCKED, f"Ask the owner to allow Sitelens, or {ARCHIVE}."),
-    Reason.ROBOTS_UNAVAILABLE: (Verdict.BLOCKED, LATER),
-    Reason.BOT_WALL: (Verdict.BLOCKED, f"Sitelens doesn't evade walls, but you can {ARCHIVE}."),
-    Reason.REFUSED: (Verdict.BLOCKED, f"The site turns crawlers away, but you can {ARCHIVE}."),
-    Reason.RATE_LIMITED: (Verdict.BLOCKED, "Try again later, with a longer --delay."),
-    Reason.PARKED: (
-        Verdict.UNREACHABLE,
-        "To judge it as it was, use --source wayback with --before.",
-    ),
-    Reason.NO_SUCH_HOST: (
-        Verdict.UNREACHABLE,
-        f"Check the spelling and your connection, or if it has closed, {ARCHIVE}.",
-    ),
-    Reason.TLS: (Verdict.UNREACHABLE, f"Give its http:// address if it has one, or {ARCHIVE}."),
-    Reason.OFF_SITE: (Verdict.UNREACHABLE, "Scan that site instead."),
-    Reason.NEEDS_BROWSER: (Verdict.NOT_ENOUGH_PROSE, "Then scan the site again."),
-    Reason.NOT_HTML: (
-        Verdict.NOT_ENOUGH_PROSE,
-        "Only HTML pages can be judged; check the address.",
-    ),
+LATER = (Remedy.TRY_AGAIN, Remedy.USE_ARCHIVE)
+# By reason: the verdict, what more there is to say, and the remedies.
+ENDINGS: dict[Reason, tuple[Verdict, str, tuple[Remedy, ...]]] = {
+    Reason.PRIVATE_ADDRESS: (Verdict.BLOCKED, "", (Remedy.ALLOW_PRIVATE,)),
+    Reason.LED_INSIDE: (Verdict.BLOCKED, "If that address is your own, scan it directly.", ()),
+    Reason.ROBOTS: (Verdict.BLOCKED, "Its owner can allow Sitelens.", (Remedy.USE_ARCHIVE,)),
+    Reason.ROBOTS_UNAVAILABLE: (Verdict.BLOCKED, "", LATER),
+    Reason.BOT_WALL: (Verdict.BLOCKED, "Sitelens doesn't evade walls.", (Remedy.USE_ARCHIVE,)),
+    Reason.REFUSED: (Verdict.BLOCKED, "The site turns crawlers away.", (Remedy.USE_ARCHIVE,)),
+    Reason.RATE_LIMITED: (Verdict.BLOCKED, "", (Remedy.TRY_AGAIN, Remedy.SLOW_DOWN)),
+    Reason.PARKED: (Verdict.UNREACHABLE, "", (Remedy.EARLIER_DATE,)),
+    Reason.NO_SUCH_HOST: (Verdict.UNREACHABLE, "Check the spelling and your connection.", LATER),
+    Reason.TLS: (Verdict.UNREACHABLE, "It may have an http:// address that works.", LATER),
+    Reason.OFF_SITE: (Verdict.UNREACHABLE, "Scan that site instead.", ()),
+    Reason.NEEDS_BROWSER: (Verdict.NOT_ENOUGH_PROSE, "", (Remedy.SET_UP_BROWSER,)),
+    Reason.NOT_HTML: (Verdict.NOT_ENOUGH_PROSE, "Only HTML pages can be judged.", ()),
 }
 # How many of a kind, with no page fetched between them, end a site.
 FAILURES_IN_A_ROW = {
@@ -50,25 +39,26 @@ FAILURES_IN_A_ROW = {
 DEAD_LINKS = 10
 # On a small site whose front page works, so few of these are stray links and no fault of the site.
 STRAY_LINKS = 2
-STRAY = CLOSED_ADDRESS | {Reason.OFF_SITE}
+STRAY = CLOSED_ADDRESS | {Reason.OFF_SITE, Reason.CHANGES_STATE}
 
 
 def unavailable(error: FetchError) -> SiteUnavailable:
-    verdict, advice = ADVICE.get(error.reason, (Verdict.UNREACHABLE, LATER))
-    return SiteUnavailable(verdict, f"The site couldn't be read: {error.detail}. {advice}")
+    verdict, more, remedies = ENDINGS.get(error.reason, (Verdict.UNREACHABLE, "", LATER))
+    reason = f"The site couldn't be fetched: {error.detail}. {more}"
+    return SiteUnavailable(verdict, reason.rstrip(), remedies)
 
 
 def require_answer(reply: Reply) -> None:
     """Raise FetchError unless the reply is a success, and not a wall's."""
     status = f"the server answered with status {reply.status}"
-    if maker := bot_wall(reply):
-        raise FetchError(Reason.BOT_WALL, f"a bot wall ({maker}) answered")
+    require_no_wall(reply)
     if reply.status == 429:
         raise FetchError(Reason.RATE_LIMITED, f"{status} (too many requests), even after pauses")
     if reply.status in (401, 402, 403, 451):
         raise FetchError(Reason.REFUSED, status)
     if not reply.ok:
-        raise FetchError(Reason.SERVER_ERROR if reply.status >= 500 else Reason.HTTP_ERROR, status)
+        may_pass = reply.status >= 500 or reply.status == 408
+        raise FetchError(Reason.SERVER_ERROR if may_pass else Reason.HTTP_ERROR, status)
 
 
 def require_page(reply: Reply) -> Reply:

@@ -9,7 +9,32 @@ MAX_BYTES = 2 * 2**20
 MAX_LINKS = 5000
 FEED_TYPES = ("application/rss+xml", "application/atom+xml")
 UNSEEN = ("script", "style", "noscript", "template", "title")
-REFRESH = re.compile(r"\s*\d\s*[;,]\s*url\s*=\s*['\"]?([^'\"]+)", re.IGNORECASE)
+# From the HTML standard: any delay, then an optional separator, `url=` and quote.
+REFRESH = re.compile(
+    r"""\s*[\d.]+(?:\s*[;,]\s*|\s+)(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""",
+    re.IGNORECASE | re.DOTALL,
+)
+LANGUAGE = re.compile(rb"""<html\b[^>]{0,1000}?\slang\s*=\s*["']?([a-z]{2})\b""", re.IGNORECASE)
+# Frameworks put these on a link that stands for a button.
+ACTION_ATTRIBUTES = ("data-method", "data-turbo-method", "data-confirm", "hx-post", "hx-delete")
+
+
+def refresh_target(content: str) -> str:
+    """Where a meta refresh or a Refresh header leads, if anywhere."""
+    found = REFRESH.match(content[:4000])
+    return (found[1] or found[2] or found[3] or "").strip() if found else ""
+
+
+def declared_language(html: bytes) -> str:
+    found = LANGUAGE.search(html, 0, 2**14)
+    return found[1].decode().lower() if found else ""
+
+
+def _is_action(link: str, attributes: Mapping[str, str]) -> bool:
+    """Shops and forums mark their buttons nofollow, and pass what to do in the query."""
+    if "?" in link and "nofollow" in attributes.get("rel", "").lower():
+        return True
+    return any(name in attributes for name in ACTION_ATTRIBUTES)
 
 
 class PageLinks:
@@ -30,7 +55,7 @@ class PageLinks:
         self._unseen_depth += tag in UNSEEN
         if tag in ("a", "area", "frame"):
             link = attributes.get("href") or attributes.get("src")
-            if link and len(self.links) < MAX_LINKS:
+            if link and len(self.links) < MAX_LINKS and not _is_action(link, attributes):
                 self.links.append(link)
         elif tag == "script":
             self.has_scripts = True
@@ -38,10 +63,10 @@ class PageLinks:
             self.base = self.base or attributes.get("href", "")
         elif tag == "link" and attributes.get("type") in FEED_TYPES:
             self.feeds.append(attributes.get("href", ""))
-        elif tag == "meta" and attributes.get("http-equiv", "").lower() == "refresh":
-            found = REFRESH.match(attributes.get("content", ""))
+        elif tag == "meta" and attributes.get("http-equiv", "").strip().lower() == "refresh":
             # Inside <noscript> it leads to a plea for JavaScript, not to where the site has gone.
-            self.refresh = found[1] if found and not self._unseen_depth else self.refresh
+            link = "" if self._unseen_depth else refresh_target(attributes.get("content", ""))
+            self.refresh = self.refresh or link
 
     def end(self, tag: str) -> None:
         self._unseen_depth -= tag in UNSEEN

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 from protego import Protego
 
-from sitelens.core.crawl.http.client import BOT_NAME, Client
+from sitelens.core.crawl.http.client import Client, Terms
+from sitelens.core.crawl.http.connections import BOT_NAME
 from sitelens.core.crawl.http.reply import FetchError, Reply
 from sitelens.core.crawl.urls import normalise, origin_of, path_of
-from sitelens.core.crawl.walls import TINY_PAGE, bot_wall
+from sitelens.core.crawl.walls import TINY_PAGE, require_no_wall
 from sitelens.core.records.fetch import SiteUnavailable
 from sitelens.core.records.rejection import Reason, Rejection
+from sitelens.core.records.remedy import Remedy
 from sitelens.core.records.verdict import Verdict
 
 MAX_ROBOTS_BYTES = 512 * 2**10
@@ -35,8 +37,8 @@ class Rules:
         if self._seconds_matching > MAX_MATCHING_SECONDS:
             raise SiteUnavailable(
                 Verdict.BLOCKED,
-                "robots.txt has too many rules to check in reasonable time. "
-                "Judge an archived copy with --source wayback.",
+                "robots.txt has too many rules to check in reasonable time.",
+                (Remedy.USE_ARCHIVE,),
             )
         started = time.thread_time()
         allowed = self.parsed.can_fetch(url, BOT_NAME)
@@ -95,14 +97,13 @@ class Robots:
 
     async def _fetch(self, origin: str) -> Rules:
         try:
-            reply = await self._client.get(f"{origin}/robots.txt", limit=MAX_ROBOTS_BYTES)
+            reply = await self._client.get(f"{origin}/robots.txt", Terms(limit=MAX_ROBOTS_BYTES))
         except FetchError as error:
-            if error.reason == Reason.REDIRECT:  # Section 2.3.1.2: it may count as absent.
+            if error.reason in (Reason.REDIRECT, Reason.CHANGES_STATE):  # Section 2.3.1.2.
                 return no_rules()
             raise
         if reply.status == 429 or reply.status >= 500:  # Section 2.3.1.4: all is forbidden.
-            if maker := bot_wall(reply):
-                raise FetchError(Reason.BOT_WALL, f"a bot wall ({maker}) answered")
+            require_no_wall(reply)
             raise FetchError(
                 Reason.ROBOTS_UNAVAILABLE,
                 f"robots.txt answered with status {reply.status}, which forbids all crawling",

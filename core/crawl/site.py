@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
 
 from sitelens.core.crawl.frontier import Frontier, Skip
 from sitelens.core.crawl.health import Health, unavailable
@@ -30,6 +31,8 @@ class Site(ABC):
         self._found_by: list[str] = []
         self._days: Counter[str] = Counter()
         self._incomplete = False
+        self._sellers: tuple[str, ...] = ()
+        self._capture_links: dict[str, str] = {}
         self.notes: list[str] = []
 
     @property
@@ -42,7 +45,10 @@ class Site(ABC):
             urls_found=len(self._picked) or self._frontier.found,
             sitemap_dates=tuple(sorted(self._days.items())),
             notes=tuple(dict.fromkeys(self.notes)),
+            failures=len(self._client.failures),
             incomplete=self._incomplete,
+            sellers=self._sellers,
+            captures=dict(self._capture_links),
         )
 
     @property
@@ -60,7 +66,8 @@ class Site(ABC):
                 yield Candidate(untracked(url) if url else link, unusable)
         else:
             while True:
-                await self._discover()
+                with self._finding_pages():
+                    await self._discover()
                 while self._frontier.ruled_out:
                     yield self._frontier.ruled_out.popleft()
                 if not self._frontier:
@@ -78,7 +85,8 @@ class Site(ABC):
         except FetchError as error:
             self._health.failed(error)
             return error.rejection
-        fetched = Fetched(reply.url, reply.body, reply.content_type)
+        sheets = await self._style_sheets(reply)
+        fetched = Fetched(reply.url, reply.body, reply.content_type, sheets=sheets)
         self.remember(fetched)
         return fetched
 
@@ -87,12 +95,30 @@ class Site(ABC):
         self._health.gave_page()
         self._visited.add(page_key(fetched.url))
 
+    async def finish(self) -> None:  # noqa: B027
+        """Fetch what the summary still lacks, once the last page is drawn. It never fails."""
+
     async def aclose(self) -> None:
-        await self._client.close()
+        await self._client.aclose()
+
+    @contextmanager
+    def _finding_pages(self) -> Iterator[None]:
+        """Whatever fails in here might have listed pages, so the sample may be lopsided."""
+        before = set(self._client.failures)
+        try:
+            yield
+        finally:
+            for url, error in self._client.failures.items():
+                if url not in before:
+                    self._missed(f"Pages listed at {url[:200]} may be missing", error)
 
     def _missed(self, what: str, error: FetchError) -> None:
+        if not self._incomplete:  # One example is enough.
+            self.notes.append(f"{what}: {error.detail}.")
         self._incomplete = True
-        self.notes.append(f"{what}: {error.detail}.")
+
+    async def _style_sheets(self, page: Reply) -> tuple[tuple[str, str], ...]:
+        return ()
 
     def _stop_for(self, error: FetchError) -> SiteUnavailable:
         return unavailable(error)

@@ -1,26 +1,19 @@
-"""Parses sitemaps, their indexes and feeds, however broken, a file at a time."""
+"""Parses sitemaps, their indexes and feeds, however broken."""
 
-import asyncio
 import codecs
-import heapq
 import html
 import re
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import islice
-from typing import TypeAlias
 
 from lxml import etree
 
-from sitelens.core.crawl.health import require_answer
-from sitelens.core.crawl.http.client import Client
 from sitelens.core.crawl.http.reply import FetchError, gunzip
-from sitelens.core.crawl.robots import Robots
-from sitelens.core.crawl.urls import MAX_URL_LENGTH, draw_order, normalise
-from sitelens.core.records.rejection import SERVER_TROUBLE, Reason
+from sitelens.core.crawl.urls import MAX_URL_LENGTH
 
 MAX_SITEMAP_BYTES = 50 * 2**20
 MAX_ENTRIES = 50_000
@@ -33,6 +26,7 @@ CHUNK = 2**16
 ROOT = re.compile(rb"<(?:\w{1,20}:)?(urlset|sitemapindex|rss|feed|RDF)[\s>]")
 TEXT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*https?://")
 TEXT_LINE = re.compile(rb"https?://[^\r\n]+")
+SITEMAP_NAME = re.compile(r"sitemap[^/]*(/[^/]+)?\.xml(\.gz)?(\?|$)", re.IGNORECASE)
 ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});")
 
 
@@ -44,6 +38,8 @@ class Sitemap:
     children: list[str] = field(default_factory=list)
     days: Counter[str] = field(default_factory=Counter)
     """How many pages last changed on each day."""
+    changed: dict[str, str] = field(default_factory=dict)
+    """By link: the day of its last change, where one is given."""
     is_feed: bool = False
 
 
@@ -75,6 +71,8 @@ def parse_sitemap(data: bytes) -> Sitemap:
             if collector.gap > MAX_GAP:
                 break
         parser.close()
+    with suppress(_Full):
+        collector.close()
     return collector.sitemap
 
 
@@ -92,6 +90,8 @@ class _Collector:
         self._characters = 0
         self._text = ""
         self._elements = 0
+        self._link = self._spare_link = self._day = ""
+        self._is_permalink = True
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._open.append(tag.rpartition("}")[2].rpartition(":")[2])
@@ -100,127 +100,59 @@ class _Collector:
         self._elements += 1
         if self._elements > MAX_ELEMENTS or len(self._open) > MAX_NESTING:
             raise _Full
-        if self._open[-2:] == ["entry", "link"] and attributes.get("rel") in (None, "alternate"):
-            # lxml hands a target its attributes with each & still escaped.
-            self._add(self.sitemap.pages, attributes.get("href", "").replace("&#38;", "&"))
+        match self._open[-2:]:
+            case ["entry", "link"] if attributes.get("rel") in (None, "alternate"):
+                # lxml hands a target its attributes with each & still escaped.
+                self._link = self._link or attributes.get("href", "").replace("&#38;", "&")
+            case ["item", "guid"]:
+                self._is_permalink = attributes.get("isPermaLink", "").lower() != "false"
 
     def data(self, text: str) -> None:
         if len(self._text) <= 2 * MAX_URL_LENGTH:
             self._text += text
 
     def end(self, tag: str) -> None:
+        text, self._text = self._text.strip(), ""
         match self._open[-2:]:
-            case ["url", "loc"] | ["item", "link"]:
-                self._add(self.sitemap.pages, self._text)
-            case ["sitemap", "loc"]:
-                self._add(self.sitemap.children, self._text)
-            case ["url", "lastmod"] if len(self.sitemap.days) < MAX_ENTRIES:
+            case ["url" | "sitemap", "loc"] | ["item", "link"] if text:
+                if self._link and not self.sitemap.is_feed:  # The entry before was never closed.
+                    self._end_entry("")
+                self._link = self._link or text
+            case ["item" | "entry", "origLink"]:  # FeedBurner's own link only redirects to this.
+                self._link = text
+            case ["item", "guid"] | ["entry", "id"] if self._is_permalink and _is_link(text):
+                self._spare_link = text
+            case ["url", "lastmod"]:
                 with suppress(ValueError):
-                    self.sitemap.days[date.fromisoformat(self._text.strip()[:10]).isoformat()] += 1
+                    self._day = date.fromisoformat(text[:10]).isoformat()
+            case [_, "item" | "entry"] | ["urlset" | "sitemapindex", "url" | "sitemap" | "loc"]:
+                self._end_entry(text)
         del self._open[-1:]
 
     def close(self) -> None:
-        """lxml requires it."""
+        """A file that is cut short may end inside an entry."""
+        if self._link:
+            self._end_entry("")
 
-    def _add(self, links: list[str], text: str) -> None:
+    def _end_entry(self, own_text: str) -> None:
+        bare = own_text if _is_link(own_text) else ""  # Some generators leave out <loc>.
+        text = self._link or self._spare_link or bare
         link = ENTITY.sub(lambda entity: html.unescape(entity[0]), text).strip()
-        if 0 < len(link) <= MAX_URL_LENGTH:
-            links.append(link)
-            self._characters += len(link)
+        day, self._link, self._spare_link, self._day = self._day, "", "", ""
+        if not 0 < len(link) <= MAX_URL_LENGTH:
+            return
+        self._characters += len(link)
+        if "sitemapindex" in self._open or "sitemap" in self._open or SITEMAP_NAME.search(link):
+            self.sitemap.children.append(link)
+        else:
+            self.sitemap.pages.append(link)
+            if day:
+                self.sitemap.days[day] += 1
+                self.sitemap.changed[link] = day
         entries = len(self.sitemap.pages) + len(self.sitemap.children)
         if entries >= MAX_ENTRIES or self._characters > MAX_LINK_CHARACTERS:
             raise _Full
 
 
-MAX_FILES = 60
-MAX_DEPTH = 4
-MAX_TIMEOUTS = 3
-SELDOM_PROSE = re.compile(
-    r"(?<![a-z])(tag|categor(y|ie)|taxonomie|author|user|product|collection|image|video"
-    r"|attachment)s?(?![a-z])[^/]*$",
-    re.IGNORECASE,
-)
-
-Branch: TypeAlias = "deque[str | Branch]"
-
-
-class SitemapTree:
-    def __init__(
-        self, client: Client, robots: Robots, missed: Callable[[FetchError], None]
-    ) -> None:
-        self._missed = missed
-        self._client = client
-        self._robots = robots
-        self._root: Branch = deque()
-        self._last_resort: Branch = deque()
-        self._seen: set[str] = set()
-        self._files = 0
-        self._timeouts = 0
-
-    @property
-    def has_more(self) -> bool:
-        return bool(self._root or self._last_resort) and self._may_fetch
-
-    @property
-    def _may_fetch(self) -> bool:
-        return self._files < MAX_FILES and self._timeouts < MAX_TIMEOUTS
-
-    def add(self, links: Iterable[str], base: str) -> None:
-        self._root.extend(self._branch(links, base))
-
-    async def next_file(self, *, any_kind: bool) -> tuple[str, Sitemap] | None:
-        """The next file that lists pages. One of tags or products only if `any_kind`."""
-        found = await self._descend(self._root, 0)
-        return found or (await self._descend(self._last_resort, 0) if any_kind else None)
-
-    def _branch(self, links: Iterable[str], base: str) -> Branch:
-        seed = self._client.settings.seed
-        branch: Branch = deque()
-        for link in heapq.nsmallest(
-            MAX_FILES,
-            set(links),
-            key=lambda to: (bool(SELDOM_PROSE.search(to)), draw_order(to, seed), to),
-        ):
-            if url := normalise(link, base):
-                (self._last_resort if SELDOM_PROSE.search(url) else branch).append(url)
-        return branch
-
-    async def _descend(self, branch: Branch, depth: int) -> tuple[str, Sitemap] | None:
-        while branch and self._may_fetch:
-            child = branch.popleft()
-            found = None
-            if isinstance(child, str):
-                url, sitemap = await self._fetch(child)
-                found = (url, sitemap) if sitemap.pages else None
-                child = self._branch(sitemap.children if depth < MAX_DEPTH else (), url)
-            found = found or await self._descend(child, depth + 1)
-            if child:
-                branch.append(child)
-            if found:
-                return found
-        return None
-
-    async def _fetch(self, url: str) -> tuple[str, Sitemap]:
-        if url in self._seen:
-            return url, Sitemap()
-        self._files += 1
-        route: set[str] = set()
-
-        async def check(hop: str) -> None:
-            if hop in self._seen:
-                raise FetchError(Reason.DUPLICATE, "it was read already")
-            route.add(hop)
-            await self._robots.check(hop)
-
-        try:
-            reply = await self._client.get(url, limit=MAX_SITEMAP_BYTES, check=check)
-            require_answer(reply)
-            with self._client.on_the_clock():
-                return reply.url, await asyncio.to_thread(parse_sitemap, reply.body)
-        except FetchError as error:
-            if error.reason in SERVER_TROUBLE:
-                self._missed(error)
-            self._timeouts += error.reason == Reason.TIMEOUT
-        finally:
-            self._seen |= route
-        return url, Sitemap()
+def _is_link(text: str) -> bool:
+    return text.startswith(("http://", "https://", "/"))

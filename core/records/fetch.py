@@ -1,9 +1,10 @@
 """What the crawler hands on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from sitelens.core.records.rejection import Rejection
+from sitelens.core.records.remedy import Remedy
 from sitelens.core.records.verdict import Verdict
 
 
@@ -30,6 +31,8 @@ class Fetched:
     content_type: str
     rendered: bool = False
     """The body is what a browser made of the page."""
+    sheets: tuple[tuple[str, str], ...] = ()
+    """The address and text of each of the site's own style sheets that it links to, in order."""
 
 
 @dataclass(frozen=True)
@@ -47,19 +50,30 @@ class CrawlSummary:
     """Each day that the sitemaps give as a last change, in order, with its number of pages."""
     notes: tuple[str, ...] = ()
     """Sentences for the analyst: a move, a slow Crawl-delay, a limit that was reached."""
+    failures: int = 0
+    """How many addresses still failed after their retries, in a way that may pass."""
     incomplete: bool = False
-    """A list of pages couldn't be had this time, so another try may find more."""
-    stopped: tuple[Verdict, str] | None = None
+    """One of them was wanted for its list of pages, so another try may find more."""
+    stopped: tuple[Verdict, str] | tuple[Verdict, str, tuple[Remedy, ...]] | None = None
     """What ended the crawl early, kept so that a rescore can say it too."""
+    sellers: tuple[str, ...] = ()
+    """The DIRECT lines of ads.txt, each as `google.com, pub-123`."""
+    captures: dict[str, str] = field(default_factory=dict)
+    """For an archive: each page's URL, with the link to the capture that was fetched."""
 
 
 class SiteUnavailable(Exception):
-    """No more can be fetched from a site. The reason says why and what to do next."""
+    """No more can be fetched from a site. The reason says why, and the remedies what to try."""
 
-    def __init__(self, verdict: Verdict, reason: str) -> None:
-        super().__init__(verdict, reason)
+    def __init__(self, verdict: Verdict, reason: str, remedies: tuple[Remedy, ...] = ()) -> None:
+        super().__init__(verdict, reason, remedies)
         self.verdict = verdict
         self.reason = reason
+        self.remedies = remedies
+
+    @property
+    def record(self) -> tuple[Verdict, str, tuple[Remedy, ...]]:
+        return self.verdict, self.reason, self.remedies
 
     def __str__(self) -> str:
         return self.reason

@@ -19,6 +19,6 @@ def web():
         server.server_close()
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def quick_back_off(monkeypatch):
-    monkeypatch.setitem(client.Client.get.__kwdefaults__, "back_off", 0.02)
+    monkeypatch.setattr(client, "MIN_BACK_OFF", 0.02)

@@ -1,5 +1,6 @@
 import gzip
 import json
+from dataclasses import replace
 from urllib.parse import parse_qs, urlsplit
 
 import brotli
@@ -21,9 +22,16 @@ def no_pauses(monkeypatch):
         (wayback, "INDEX_DELAY"),
         (wayback, "REPLAY_DELAY"),
         (commoncrawl, "DELAY"),
-        (commoncrawl, "BACK_OFF"),
     ]:
         monkeypatch.setattr(module, name, 0)
+    for module, name in [
+        (wayback, "INDEX"),
+        (wayback, "SPARE_INDEX"),
+        (wayback, "REPLAY"),
+        (commoncrawl, "TERMS"),
+    ]:
+        terms = replace(getattr(module, name), back_off=0, pause_if_refused=0.05)
+        monkeypatch.setattr(module, name, terms)
 
 
 @pytest.fixture
@@ -52,8 +60,11 @@ def from_wayback(archive, **options):
     return crawl(SITE, source="wayback", wayback_url=archive.url, **options)
 
 
-def live_with_archive(site, archive, host="blog.example.org"):
-    return crawl(site.named(host), names={host: "127.0.0.1"}, wayback_url=archive.url)
+def live_with_archive(site, archive, host="blog.example.org", **options):
+    names = {host: "127.0.0.1"}
+    return crawl(
+        site.named(host), names=names, wayback_url=archive.url, ask_archive=True, **options
+    )
 
 
 def test_with_no_sitemap_the_archive_names_pages_that_are_then_read_live(web, loopback_is_public):
@@ -82,12 +93,18 @@ def test_with_no_sitemap_the_archive_names_pages_that_are_then_read_live(web, lo
 def test_the_archives_failure_never_fails_a_scan(web, loopback_is_public, answer):
     archive = web({CDX: answer})
     result = live_with_archive(web({"/": linking(*posts(20)), **posts(20)}), archive)
-    assert (len(result.pages), len(archive.log)) == (20, 1)
+    assert len(result.pages) == 20
+    assert archive.log
 
 
-def test_the_archive_is_not_asked_when_there_is_a_sitemap(web, loopback_is_public):
+def test_the_archive_is_not_asked_by_default_or_when_there_are_pages_enough(
+    web, loopback_is_public
+):
     archive = web({})
-    assert live_with_archive(web(blog(3)), archive).pages
+    assert live_with_archive(web(blog(20)), archive, want=5).pages
+    site = web({"/": linking(*posts(2)), **posts(2)})
+    names = {"blog.example.org": "127.0.0.1"}
+    assert crawl(site.named("blog.example.org"), names=names, wayback_url=archive.url).pages
     assert not archive.log
 
 
@@ -96,7 +113,9 @@ def test_the_archive_is_not_asked_when_there_is_a_sitemap(web, loopback_is_publi
 def test_no_archive_hears_of_a_private_host(web, host, source):
     site, archive = web({"/": linking(*posts(2)), **posts(2)}), web({})
     urls = {"wayback_url": archive.url, "commoncrawl_index_url": archive.url}
-    result = crawl(site.named(host), names={host: "127.0.0.1"}, source=source, **urls)
+    result = crawl(
+        site.named(host), names={host: "127.0.0.1"}, source=source, ask_archive=True, **urls
+    )
     assert len(result.pages) == 2 if source == "live" else "public host" in result.stop.reason
     assert not archive.log
 
@@ -115,7 +134,7 @@ def test_a_dead_site_is_read_from_wayback_within_the_index_rate(web, monkeypatch
 def test_before_leaves_out_that_day_and_later(web):
     archive = web(wayback_routes())
     assert len(from_wayback(archive, before="2021-06-02").pages) == 20
-    assert "--before" in from_wayback(archive, before="2021-06-01").stop.reason
+    assert "earlier_date" in from_wayback(archive, before="2021-06-01").stop.remedies
 
 
 def test_only_true_captures_from_before_the_date_count(web):

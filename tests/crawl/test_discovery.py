@@ -208,6 +208,4 @@ def test_a_sitemap_of_dead_pages_gives_way_to_the_sites_links(web):
 def test_a_sitemap_that_fails_is_reported(web, status, incomplete):
     server = web({"/": linking(*posts(3)), "/sitemap.xml": Answer(status=status), **posts(3)})
     summary = crawl(server.url).summary
-    assert (
-        summary.incomplete == ("sitemap could not be read" in "".join(summary.notes)) == incomplete
-    )
+    assert summary.incomplete == ("may be missing" in "".join(summary.notes)) == incomplete

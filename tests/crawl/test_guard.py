@@ -41,7 +41,7 @@ def test_addresses_that_are(address):
 def test_a_private_address_is_refused_by_default(web, host):
     server = web(blog())
     stop = crawl(server.named(host), names={"inside.test": "127.0.0.1"}, allow_private=()).stop
-    assert "--allow-private" in stop.reason
+    assert stop.remedies == ("allow_private",)
     assert server.connections == 0
 
 

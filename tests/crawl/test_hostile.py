@@ -8,6 +8,7 @@ from itertools import chain, repeat
 import brotli
 import psutil
 import pytest
+import zstandard
 from crawling import Answer, blog, crawl, posts, redirect, urlset
 
 from sitelens.core.crawl import robots
@@ -62,9 +63,10 @@ HOSTILE = {
     "gzip bomb": (lambda _: packed(gzip_bomb(), "gzip"), "too_large"),
     "bomb in a bomb": (lambda _: packed(gzip.compress(gzip_bomb()), "gzip, gzip"), "too_large"),
     "brotli bomb": (lambda _: packed(brotli_bomb(), "br"), "too_large"),
+    "zstd bomb": (lambda _: packed(zstandard.compress(MEGABYTE) * 1000, "zstd"), "too_large"),
     "many layers": (packed(b"", "gzip," * 50), "bad_encoding"),
     "damaged": (packed(b"plain", "gzip"), "bad_encoding"),
-    "unknown packing": (packed(b"\x28\xb5\x2f\xfd", "zstd"), "bad_encoding"),
+    "unknown packing": (packed(b"\x1f\x9d", "compress"), "bad_encoding"),
     "endless body": (lambda _: Answer(repeat(MEGABYTE)), "too_large"),
     "endless error": (lambda _: Answer(repeat(MEGABYTE), 404), "http_error"),
     "endless headers": (endless_headers, "connection"),
@@ -91,6 +93,8 @@ def test_a_hostile_page_is_dropped_and_the_rest_are_read(web, case):
     [
         packed(gzip.compress(b"text") + b"junk", "GZIP"),
         packed(zlib.compress(b"text"), "deflate"),
+        packed(zlib.compress(b"text", wbits=-15), "deflate"),
+        packed(zstandard.compress(b"te") + zstandard.compress(b"xt"), "zstd"),
         packed(b"text", "none"),
         Answer(brotli.compress(b"text"), headers=[("Content-Encoding", e) for e in ("br", "")]),
     ],
@@ -110,7 +114,7 @@ def test_a_slow_site_ends_at_the_site_limit(web):
     server = web(blog() | dict.fromkeys(posts(20), lambda _: time.sleep(0.1) or "slow"))
     result = crawl(server.url, site_seconds=0.5)
     assert len(result.pages) <= 5
-    assert "site_seconds" in result.stop.reason
+    assert result.stop.remedies == ("more_time",)
 
 
 ENTITIES = "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10}">' for n in range(1, 12))

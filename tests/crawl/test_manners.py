@@ -28,9 +28,7 @@ def gaps(server):
     ],
     ids=["plain", "bom", "cr", "by name", "long", "500", "429"],
 )
-def test_a_site_that_forbids_crawling_is_blocked_and_asked_nothing_else(
-    web, robots, quick_back_off
-):
+def test_a_site_that_forbids_crawling_is_blocked_and_asked_nothing_else(web, robots):
     server = web(blog() | {"/robots.txt": robots})
     stop = crawl(server.url).stop
     assert stop.verdict == "blocked"
@@ -117,14 +115,15 @@ def test_a_long_retry_after_ends_this_scan_and_holds_off_the_next(web):
     assert server.paths == ["/robots.txt", "/"]
 
 
-def test_without_retry_after_the_pause_doubles_and_then_the_site_is_left(web, quick_back_off):
+def test_without_retry_after_the_pause_doubles_and_then_the_site_is_left(web):
     server = web(blog() | dict.fromkeys(posts(20), Answer(status=429)))
-    assert "--delay" in crawl(server.url).stop.reason
+    assert "slow_down" in crawl(server.url).stop.remedies
     assert len(server.paths) == 6
     assert gaps(server)[-2] >= 0.02
     assert gaps(server)[-1] >= 0.04
 
 
+CAPTCHA = '<meta http-equiv="refresh" content="0;/.well-known/sgcaptcha/?r=%2F">'
 WALLS = [
     ("Cloudflare", Answer("", 403, headers=[("cf-mitigated", "challenge")])),
     ("Cloudflare", Answer("<title>Just a moment...</title><script>_cf_chl_opt={}</script>", 503)),
@@ -132,6 +131,11 @@ WALLS = [
     ("Akamai", Answer("<h1>Access Denied</h1>", 403, headers=[("Server", "AkamaiGHost")])),
     ("Sucuri", Answer("<script>var sucuri_cloudproxy_js=''</script>", 307)),
     ("AWS WAF", Answer("", 202, headers=[("x-amzn-waf-action", "challenge")])),
+    ("SiteGround", Answer(CAPTCHA, 202, headers=[("sg-captcha", "challenge")])),
+    ("SiteGround", Answer(CAPTCHA)),
+    ("Imunify360", Answer("<title>One moment, please...</title><script>fetch('/c')</script>")),
+    ("Imperva", Answer('<script src="/_Incapsula_Resource?SWJIYLWA=1"></script><body></body>')),
+    ("Vercel", Answer("Checkpoint", 429, headers=[("x-vercel-mitigated", "challenge")])),
 ]
 
 
@@ -141,6 +145,7 @@ def test_a_bot_wall_is_named_and_not_pressed(web, maker, wall):
     stop = crawl(server.url).stop
     assert stop.verdict == "blocked"
     assert maker in stop.reason
+    assert set(server.paths) <= {"/robots.txt", "/"}
     assert len(server.paths) <= 2
 
 
@@ -160,7 +165,11 @@ def test_ordinary_pages_behind_cloudflare_or_about_walls_are_read(web):
     script = '<script src="/cdn-cgi/challenge-platform/scripts/jsd/main.js"></script>'
     essay = "<p>It sets _cf_chl_opt, and says this domain is for sale.</p>" * 50
     behind = Answer(script, headers=[("Server", "cloudflare"), ("cf-ray", "1")])
-    server = web(blog() | {"/": essay, "/blog/post-0": essay, "/blog/post-1": behind})
+    guarded = '<script src="/app.js"></script><script src="/_Incapsula_Resource?a"></script>'
+    server = web(
+        blog()
+        | {"/blog/post-2": guarded, "/": essay, "/blog/post-0": essay, "/blog/post-1": behind}
+    )
     assert len(crawl(server.url).pages) == 20
 
 
@@ -178,4 +187,4 @@ def test_a_parked_domain_is_reported(web, page):
     routes = {"/": page} if isinstance(page, Answer) else {"*": page}
     stop = crawl(web(routes).url).stop
     assert stop.verdict == "unreachable"
-    assert "--before" in stop.reason
+    assert stop.remedies == ("earlier_date",)

@@ -3,11 +3,11 @@ import json
 from contextlib import suppress
 from xml.sax.saxutils import escape
 
-import httpcore
 import pytest
 from crawling import index, urlset
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from yarl import URL
 
 from sitelens.core.crawl.archives import commoncrawl, wayback
 from sitelens.core.crawl.http.reply import FetchError
@@ -124,7 +124,7 @@ def test_a_normal_url_is_stable_and_means_the_same_to_the_http_client(link):
     if url := normalise(link, "https://a.test/dir/"):
         assert normalise(url) == url
         assert url.isascii() and url.isprintable() and " " not in url
-        assert site_key(url).strip("[").startswith(httpcore.URL(url).host.decode())
+        assert site_key(url).strip("[").startswith(URL(url, encoded=True).raw_host)
         tracked = url + ("&" if "?" in url else "?") + "utm_source=x"
         assert page_key(tracked) == page_key(url)
 

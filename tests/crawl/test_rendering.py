@@ -1,6 +1,5 @@
 import asyncio
 import json
-import shutil
 import socket
 
 import pytest
@@ -26,7 +25,7 @@ def app():
 
 @pytest.fixture(scope="module")
 def render():
-    if not any(map(shutil.which, browser.NAMES)):
+    if not browser.installed_browsers():
         pytest.skip("no Chromium is installed")
     with asyncio.Runner() as runner:
         crawler = Crawler(resolver=resolver({}))
@@ -92,7 +91,9 @@ def test_a_page_that_runs_wild_is_dropped(web, render, script, seconds, reason):
     assert result.reason("/page") == reason
 
 
-@pytest.mark.parametrize(("choice", "said"), [("off", "is off"), ("/no/chromium", "no usable")])
+@pytest.mark.parametrize(
+    ("choice", "said"), [("off", "is off"), ("/no/chromium", "none at /no/chromium")]
+)
 def test_with_no_browser_the_outcome_says_so(web, choice, said):
     stop = crawl(web(app()).url, browser=choice).stop
     assert stop.verdict == "not_enough_prose"
@@ -110,4 +111,4 @@ def test_a_browser_that_fails_in_its_sandbox_is_not_run_without_it(web, monkeypa
     monkeypatch.setattr(BrowserType, "launch", launch)
     monkeypatch.setattr(browser, "_is_root", lambda: False)
     assert "sandbox" in crawl(web(app()).url, browser="auto").stop.reason
-    assert sandboxed == [True]
+    assert set(sandboxed) == {True}

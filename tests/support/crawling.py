@@ -37,6 +37,21 @@ def redirect(to):
     return Answer(status=301, headers=[("Location", to)])
 
 
+def hang_up(request):
+    raise ConnectionResetError
+
+
+def in_turn(*answers):
+    """Each answer once, and the last from then on."""
+    waiting = list(answers)
+
+    def answer(request):
+        chosen = waiting.pop(0) if len(waiting) > 1 else waiting[0]
+        return chosen(request) if callable(chosen) else chosen
+
+    return answer
+
+
 def linking(*links):
     return "<html><body>" + "".join(f'<a href="{link}">link</a>' for link in links)
 
@@ -78,7 +93,7 @@ class Handler(BaseHTTPRequestHandler):
             answer = Answer("Not found", 404)
         answer = answer if isinstance(answer, Answer) else Answer(answer)
         self.send_response_only(answer.status)
-        for name, value in [("Content-Type", answer.type), *answer.headers]:
+        for name, value in [("Content-Type", answer.type)] * bool(answer.type) + answer.headers:
             self.send_header(name, value)
         body = answer.body.encode() if isinstance(answer.body, str) else answer.body
         if isinstance(body, bytes):
@@ -158,7 +173,9 @@ def target(address, scope="", pages=()):
     return Target(urlsplit(url).hostname, url, url == address, scope, tuple(pages))
 
 
-async def read_site(crawler, address, *, scope="", pages=(), want=640, render=False, **changes):
+async def read_site(
+    crawler, address, *, scope="", pages=(), want=640, render=False, finish=False, **changes
+):
     result = Result()
     try:
         site = await crawler.open(
@@ -175,6 +192,8 @@ async def read_site(crawler, address, *, scope="", pages=(), want=640, render=Fa
                     result.rejections[candidate.url] = fetched
                 if len(result.pages) == want:
                     break
+            if finish:
+                await site.finish()
             result.summary = site.summary
     except SiteUnavailable as stop:
         result.stop = stop

@@ -1,10 +1,13 @@
 """What the web archives have in common."""
 
+import asyncio
 import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
+from ipaddress import ip_address
 
 from sitelens.core.crawl.http import guard
+from sitelens.core.crawl.http.client import Client
 from sitelens.core.crawl.http.reply import FetchError, Reply
 from sitelens.core.crawl.urls import normalise
 from sitelens.core.records.rejection import Reason
@@ -15,10 +18,7 @@ ENOUGH_CAPTURES = 100
 RECENT_YEARS = 2
 FIRST_ARCHIVE = date(1996, 1, 1)
 TIMESTAMP = re.compile(r"[0-9]{14}")
-PUBLIC_NAME = re.compile(
-    r".+\.(?!(local|localhost|localdomain|internal|intranet|private|lan|corp|home|arpa|test"
-    r"|example|invalid|onion|alt)$)[a-z][a-z0-9-]+"
-)
+RESERVED_ENDINGS = (".test", ".example", ".invalid", ".onion", ".alt")
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Capture:
     timestamp: str
     record: tuple[str, int, int] = ("", 0, 0)
     """Where Common Crawl keeps it: the file, the offset and the length."""
+    index: str = ""
+    """The address of the Common Crawl index that lists it."""
 
 
 def capture(url: object, timestamp: object) -> Capture | None:
@@ -43,14 +45,21 @@ def last_day(settings: Settings) -> date:
     return datetime.now(UTC).date() + timedelta(days=1)
 
 
-async def is_public_name(vetting: guard.Guard, host: str) -> bool:
+def first_stamp(settings: Settings) -> str:
+    """A page that was captured before the `since` day can't have been published after it."""
+    return settings.since.replace("-", "")
+
+
+async def is_public_name(client: Client, host: str) -> bool:
     """Whether an archive may hear of this host. A dead name may; an intranet's may not."""
-    if not PUBLIC_NAME.fullmatch(host):
+    if not guard.OUTSIDE_NAME.fullmatch(host) or host.endswith(RESERVED_ENDINGS):
         return False
     try:
-        return all(map(guard.is_public, await vetting.resolve(host)))
-    except FetchError:
+        async with asyncio.timeout(client.settings.request_seconds):
+            found = await client.traffic.resolver(host)
+    except OSError:
         return True
+    return all(guard.is_public(ip_address(address)) for address in found)
 
 
 def archive_failure(name: str, reply: Reply) -> FetchError:

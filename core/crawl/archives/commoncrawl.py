@@ -2,21 +2,22 @@
 
 import json
 import re
-from contextlib import suppress
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, suppress
 from dataclasses import replace
 from urllib.parse import urlencode
 
-import httpx
+from multidict import CIMultiDict
 
 from sitelens.core.crawl.archives.captures import (
-    ENOUGH_CAPTURES,
     MAX_CAPTURES,
     Capture,
     archive_failure,
     capture,
+    first_stamp,
     last_day,
 )
-from sitelens.core.crawl.http.client import MAX_PAGE_BYTES, Client
+from sitelens.core.crawl.http.client import MAX_PAGE_BYTES, SLOW_DOWN, Client, Terms
 from sitelens.core.crawl.http.reply import FetchError, Reply, gunzip
 from sitelens.core.crawl.urls import normalise
 from sitelens.core.records.rejection import Reason
@@ -24,7 +25,7 @@ from sitelens.core.records.target import site_key
 
 NAME = "Common Crawl"
 DELAY = 1.0
-BACK_OFF = 10.0
+TERMS = Terms(back_off=10.0, pause_if_refused=60.0, seconds=60.0)
 # Counted back from the newest crawl. The steps grow, to reach a site that closed years ago.
 CRAWLS_TRIED = (0, 1, 2, 4, 8, 16, 32, 64)
 MAX_RECORD_BYTES = MAX_PAGE_BYTES + 2**17
@@ -68,7 +69,7 @@ def parse_record(url: str, data: bytes) -> Reply:
     return Reply(
         url,
         200,
-        httpx.Headers({"content-type": kind[1].decode() if kind else "text/html"}),
+        CIMultiDict({"content-type": kind[1].decode() if kind else "text/html"}),
         body.removesuffix(b"\r\n\r\n"),
         truncated=b"\nwarc-truncated:" in warc.lower() or len(body) > MAX_PAGE_BYTES,
     )
@@ -84,49 +85,55 @@ class CommonCrawl:
         self._last_day = last_day(client.settings)
         self._crawls: list[str] = []
 
-    async def captures(self, url: str, scope: str) -> list[Capture]:
-        return await self._search(site_key(url, scope) + ("*" if scope else "/*"), ENOUGH_CAPTURES)
+    def captures(self, url: str, scope: str) -> AsyncIterator[list[Capture]]:
+        return self._search(site_key(url, scope) + ("*" if scope else "/*"))
 
     async def captures_of(self, url: str) -> list[Capture]:
-        return await self._search(url, 1)
+        async with aclosing(self._search(url)) as crawls:
+            async for found in crawls:
+                if found:
+                    return found
+        return []
 
-    async def page(self, found: Capture) -> Reply:
+    def link(self, found: Capture) -> str:
+        """Common Crawl shows no pages, so this is the capture's entry in its index."""
+        terms = {"url": found.url, "from": found.timestamp, "to": found.timestamp, "output": "json"}
+        return f"{found.index}?{urlencode(terms)}"
+
+    async def page(self, found: Capture) -> tuple[Reply, Capture]:
         name, offset, length = found.record
-        reply = await self._get(f"{self._data}/{name}", length, offset)
+        part = {"Range": f"bytes={offset}-{offset + length - 1}"}
+        reply = await self._get(f"{self._data}/{name}", replace(TERMS, limit=length), part)
         if reply.status != 206:  # 200 would be the start of a gigabyte of other sites' pages.
             raise archive_failure(NAME, reply)
-        return parse_record(found.url, reply.body)
+        return parse_record(found.url, reply.body), found
 
-    async def _search(self, pattern: str, enough: int) -> list[Capture]:
+    async def _search(self, pattern: str) -> AsyncGenerator[list[Capture], None]:
+        """Each crawl's captures, newest first. One crawl's failure is raised after the others."""
         terms = {"url": pattern, "output": "json", "limit": MAX_CAPTURES}
         query = urlencode({**terms, "filter": ["=status:200", "=mime:text/html"]}, doseq=True)
-        found: list[Capture] = []
+        first, last = first_stamp(self._client.settings), f"{self._last_day:%Y%m%d}"
         failure = None
         for index in await self._indexes():
-            reply = await self._get(f"{index}?{query}")
+            reply = await self._get(f"{index}?{query}", TERMS)
             if reply.ok:
-                last = f"{self._last_day:%Y%m%d}"
-                found += [page for page in parse_index(reply.body) if page.timestamp[:8] <= last]
+                found = parse_index(reply.body)
+                yield [replace(c, index=index) for c in found if first <= c.timestamp[:8] <= last]
             elif reply.status != 404:  # That only means no captures.
                 failure = archive_failure(NAME, reply)
-            # Pressing on after "slow down" earns a day's ban.
-            if len(found) >= enough or reply.status in (429, 503):
+            if reply.status in SLOW_DOWN:  # Pressing on after that earns a day's ban.
                 break
-        if failure and not found:
+        if failure:
             raise failure
-        return found
 
     async def _indexes(self) -> list[str]:
         if not self._crawls:
-            reply = await self._get(f"{self._index}/collinfo.json")
+            reply = await self._get(f"{self._index}/collinfo.json", TERMS)
             if not reply.ok:
                 raise archive_failure(NAME, reply)
             self._crawls = parse_crawls(reply.body, self._last_day.isoformat())
         return [self._crawls[step] for step in CRAWLS_TRIED if step < len(self._crawls)]
 
-    async def _get(
-        self, url: str, length: int = MAX_PAGE_BYTES, offset: int | None = None
-    ) -> Reply:
+    async def _get(self, url: str, terms: Terms, headers: dict[str, str] | None = None) -> Reply:
         self._client.slow_down(url, DELAY)
-        part = {} if offset is None else {"Range": f"bytes={offset}-{offset + length - 1}"}
-        return await self._client.get(url, limit=length, headers=part, back_off=BACK_OFF)
+        return await self._client.get(url, terms, headers=headers)

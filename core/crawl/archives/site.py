@@ -1,6 +1,7 @@
 """A site fetched from a web archive. The site itself is never contacted."""
 
 from sitelens.core.crawl.archives.captures import (
+    ENOUGH_CAPTURES,
     MAX_CAPTURES,
     RECENT_YEARS,
     Capture,
@@ -18,16 +19,17 @@ from sitelens.core.crawl.urls import host_of, page_key
 from sitelens.core.crawl.walls import is_parked
 from sitelens.core.records.fetch import Fetched, SiteUnavailable, Source
 from sitelens.core.records.rejection import Reason, Rejection
+from sitelens.core.records.remedy import Remedy
 from sitelens.core.records.target import Target
 from sitelens.core.records.verdict import Verdict
 
 
 async def open_archived(client: Client, target: Target, url: str, skip: Skip) -> Site:
-    if not await is_public_name(client.guard, host_of(url)):
+    if not await is_public_name(client, host_of(url)):
         raise SiteUnavailable(
             Verdict.UNREACHABLE,
-            f"{host_of(url)} isn't a public host name, so no archive was asked about it. "
-            "Scan it with --source live.",
+            f"{host_of(url)} isn't a public host name, so no archive was asked about it.",
+            (Remedy.SCAN_LIVE,),
         )
     site = ArchivedSite(client, target, url, skip)
     if not target.pages:
@@ -44,10 +46,19 @@ class ArchivedSite(Site):
         self._older: list[str] = []
 
     async def fetch_index(self) -> None:
+        found: list[Capture] = []
+        is_cut_short = False
         try:
-            found = await self._archive.captures(self._url, self._scope)
+            with self._finding_pages():
+                async for more in self._archive.captures(self._url, self._scope):
+                    found += more
+                    is_cut_short |= len(more) >= MAX_CAPTURES
+                    if len({each.url for each in found}) >= ENOUGH_CAPTURES:
+                        break
         except FetchError as error:
-            raise self._stop_for(error) from error
+            if not found:
+                raise self._stop_for(error) from error
+            self._missed("Older captures could not be listed", error)
         # Of several captures of one page, the newest is kept.
         found.sort(key=lambda each: each.timestamp)
         self._captures = {page_key(c.url): c for c in found if self._frontier.holds(c.url)}
@@ -65,14 +76,19 @@ class ArchivedSite(Site):
         self._found_by.append(self._client.settings.source)
         first, last = (f"{at[:4]}-{at[4:6]}-{at[6:8]}" for at in (stamps[0], stamps[-1]))
         self.notes.append(f"The pages come from {self._archive.name}, saved {first} to {last}.")
-        if len(found) >= MAX_CAPTURES:
+        if is_cut_short:
             self.notes.append(
                 f"The archive listed only the first {MAX_CAPTURES:,} addresses in alphabetical "
                 "order, so the sample may miss parts of the site."
             )
 
+    def remember(self, fetched: Fetched) -> None:
+        super().remember(fetched)
+        if found := self._captures.get(page_key(fetched.url)):
+            self._capture_links.setdefault(fetched.url, self._archive.link(found))
+
     async def render(self, fetched: Fetched) -> Fetched | Rejection:
-        return no_browser("an archived page can't be rendered. Use --source live").rejection
+        return no_browser("an archived page can't be rendered").rejection
 
     @property
     def _may_find_more(self) -> bool:
@@ -90,20 +106,23 @@ class ArchivedSite(Site):
             found = max(each, key=lambda capture: capture.timestamp, default=None)
         if not found:
             raise FetchError(Reason.NOT_ARCHIVED, f"{self._archive.name} has no copy of it")
-        page = require_page(await self._archive.page(found))
+        reply, shown = await self._archive.page(found)
+        page = require_page(reply)
         if not self._picked and not self._frontier.holds(page.url):
             raise FetchError(Reason.OFF_SITE, f"it redirected to {page.url[:200]}")
         if is_parked(page):
             raise FetchError(Reason.PARKED, "the domain was parked when this copy was saved")
+        self._capture_links[page.url] = self._archive.link(shown)
         return page
 
     def _stop_for(self, error: FetchError) -> SiteUnavailable:
-        advice = {
-            Reason.NOT_ARCHIVED: "Try the other archive, or another --before date.",
-            Reason.PARKED: "Try an earlier --before date.",
-            Reason.PRIVATE_ADDRESS: "Allow the archive's address with --allow-private CIDR.",
-        }.get(error.reason, "Try again later, or try the other archive.")
+        remedies: dict[Reason, tuple[Remedy, ...]] = {
+            Reason.NOT_ARCHIVED: (Remedy.OTHER_ARCHIVE, Remedy.EARLIER_DATE),
+            Reason.PARKED: (Remedy.EARLIER_DATE,),
+            Reason.PRIVATE_ADDRESS: (Remedy.ALLOW_PRIVATE,),
+        }
         return SiteUnavailable(
             Verdict.UNREACHABLE,
-            f"The site couldn't be read from {self._archive.name}: {error.detail}. {advice}",
+            f"The site couldn't be fetched from {self._archive.name}: {error.detail}.",
+            remedies.get(error.reason, (Remedy.TRY_AGAIN, Remedy.OTHER_ARCHIVE)),
         )

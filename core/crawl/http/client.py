@@ -1,72 +1,136 @@
-"""The only way to the network: guarded, paced, and bounded in bytes and time."""
+"""The only way to the network: guarded, paced, bounded in time, and patient with failures."""
 
 import asyncio
-import io
 import ssl
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import replace
-from importlib.metadata import version
+from contextlib import aclosing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
-import httpcore
-import httpx
-
-from sitelens.core.crawl.http.guard import Guard, Resolver
-from sitelens.core.crawl.http.pacing import HostQueues, retry_after
-from sitelens.core.crawl.http.reply import COMPRESSIONS, MAX_LAYERS, FetchError, Reply, unpack
-from sitelens.core.crawl.urls import host_of, normalise
+from sitelens.core.crawl.http.connections import Connections
+from sitelens.core.crawl.http.guard import Resolver
+from sitelens.core.crawl.http.outages import Contact, Outages
+from sitelens.core.crawl.http.pacing import (
+    MAX_WAIT,
+    Queues,
+    ServerQueue,
+    SiteQueue,
+    retry_after,
+    server_key,
+)
+from sitelens.core.crawl.http.reply import FetchError, Reply
+from sitelens.core.crawl.urls import ACTION, changes_state, host_of, normalise, origin_of
 from sitelens.core.crawl.walls import bot_wall
 from sitelens.core.records.fetch import SiteUnavailable
-from sitelens.core.records.rejection import Reason
+from sitelens.core.records.rejection import NO_ANSWER, NO_CONNECTION, SERVER_TROUBLE, Reason
+from sitelens.core.records.remedy import Remedy
 from sitelens.core.records.target import site_key
 from sitelens.core.records.verdict import Verdict
 from sitelens.core.settings import Settings
 
-BOT_NAME = "Sitelens"
-HEADERS = {
-    "User-Agent": f"{BOT_NAME}/{version('sitelens')} (samples pages to measure LLM-written text)",
-    "Accept": "text/html,application/xhtml+xml,*/*;q=0.8",
-    "Accept-Language": "en",
-    "Accept-Encoding": "gzip, br",
-}
+T = TypeVar("T")
 MAX_PAGE_BYTES = 5 * 2**20
-MAX_ERROR_BYTES = 2**17
-MAX_REDIRECTS = 8
-MAX_ATTEMPTS = 3
-MAX_WAIT = 120.0
+MAX_REDIRECTS = 10
+MAX_OUTAGES = 5
 MIN_BACK_OFF = 0.5
-CONNECT_SECONDS = 10.0
+# A site that has failed this many requests running is down, and gets no more repeats.
+HOPELESS = 3
 SLOW_DOWN = (429, 503)
-NETWORK_ERRORS = (httpcore.NetworkError, httpcore.ProtocolError, httpcore.ProxyError, OSError)
+# A proxy answers with these when its own network is down.
+GATEWAY_ERRORS = (502, 503, 504)
 
 Check = Callable[[str], Awaitable[None]]
 """Sees each address before it is requested, redirects included, and may raise FetchError."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    """How much one kind of request may take, and how hard it is tried."""
+
+    limit: int = MAX_PAGE_BYTES
+    error_limit: int = 2**17
+    html_only: bool = False
+    seconds: float | None = None
+    """In place of the request_seconds setting."""
+    attempts: int = 3
+    back_off: float = 0.0
+    """The least pause after a first failure. It doubles with each one."""
+    pause_if_refused: float = 0.0
+    """The least pause after a 429 that names none, or after a connection that wasn't accepted."""
+    patience: float = MAX_WAIT
+    """A longer wait than this ends the request."""
+    optional: bool = False
+    """The result doesn't depend on it, so its failure is neither recorded nor waited out."""
+
+
+FILE = Terms()
+PAGE = Terms(html_only=True)
+PROBE = Terms(limit=0, error_limit=0, seconds=5.0, attempts=1, patience=5.0, optional=True)
+
+
+class Traffic:
+    """What the clients of all scans share."""
+
+    def __init__(self, resolver: Resolver, tls: ssl.SSLContext) -> None:
+        self.resolver = resolver
+        self.tls = tls
+        self.sites = Queues(SiteQueue)
+        self.servers = Queues(ServerQueue)
+        self.outages = Outages(self._probe)
+
+    async def _probe(self, contact: Contact) -> None:
+        # A new client looks the name up again, since it may be only DNS that is down.
+        async with aclosing(Client(contact.settings, self)) as client:
+            with suppress(FetchError, SiteUnavailable):
+                await client.request(f"{origin_of(contact.url)}/robots.txt", PROBE)
+
+
+class _FailedReply(FetchError):
+    """A status that another try may put right."""
+
+    def __init__(self, reply: Reply) -> None:
+        reason = Reason.RATE_LIMITED if reply.status == 429 else Reason.SERVER_ERROR
+        super().__init__(reason, f"the server answered with status {reply.status}")
+        self.reply = reply
+        self.asked = retry_after(reply.headers.get("retry-after", ""))
+        self.is_servers_limit = False
+
+
 class Client:
-    """One site's client. Its connections are its own, so no job inherits another's rights."""
+    """One site's client. Unless it is lent some, its connections and cookies are its own."""
 
     def __init__(
-        self, settings: Settings, queues: HostQueues, resolver: Resolver, tls: ssl.SSLContext
+        self, settings: Settings, traffic: Traffic, lent: Connections | None = None
     ) -> None:
         self.settings = settings
-        self.queues = queues
-        self.guard = Guard(resolver, settings.allow_private, map(host_of, settings.archives))
+        self.traffic = traffic
+        self.failures: dict[str, FetchError] = {}
+        """By address without its query: each request that passing trouble defeated."""
+        self._connections = lent or Connections(settings, traffic.resolver, traffic.tls)
+        self._is_lent = lent is not None
+        self.guard = self._connections.guard
         self._delays: dict[str, float] = {}
         self._seconds_left = settings.site_seconds
-        self._pool = httpcore.AsyncConnectionPool(
-            ssl_context=tls,
-            proxy=_proxy(settings.proxy) if settings.proxy else None,
-            # The user chose the proxy, so its own address needs no vetting.
-            network_backend=None if settings.proxy else self.guard,
-            max_connections=None,
-            max_keepalive_connections=4,
-            keepalive_expiry=4,  # Apache hangs up after 5 s.
-        )
+        self._failed_running = 0
+        self._is_locating = False
+        self._site = ""
+        self._is_open = True
+        traffic.outages.scan_opened()
 
-    async def close(self) -> None:
-        await self._pool.aclose()
+    async def aclose(self) -> None:
+        try:
+            if not self._is_lent:
+                await self._connections.close()
+        finally:
+            if self._is_open:
+                self._is_open = False
+                self.traffic.outages.scan_closed()
+
+    def belongs_to(self, url: str) -> None:
+        """Name the site, if it is no longer at the address that was asked first."""
+        self._site = site_key(url)
 
     def slow_down(self, url: str, delay: float) -> None:
         self._delays[site_key(url)] = max(delay, self.delay(url))
@@ -77,133 +141,199 @@ class Client:
     @contextmanager
     def on_the_clock(self) -> Iterator[None]:
         """Count this time toward the site's limit. Waiting behind other scans doesn't count."""
-        deadline = time.monotonic() + self._seconds_left
+        now = self.traffic.outages.waking_time
+        deadline = now() + self._seconds_left
         try:
             yield
         finally:
-            self._seconds_left = min(self._seconds_left, deadline - time.monotonic())
+            self._seconds_left = min(self._seconds_left, deadline - now())
 
     def check_time(self) -> None:
         if self._seconds_left <= 0:
             raise SiteUnavailable(
                 Verdict.UNREACHABLE,
-                f"Reading the site took longer than the limit of {self.settings.site_seconds:g} s. "
-                "Try again later, or raise the site_seconds setting.",
+                f"The crawl took longer than the limit of {self.settings.site_seconds:g} s.",
+                (Remedy.MORE_TIME,),
             )
 
     async def get(
         self,
         url: str,
+        terms: Terms = FILE,
         *,
-        limit: int = MAX_PAGE_BYTES,
-        html_only: bool = False,
         check: Check | None = None,
         headers: Mapping[str, str] | None = None,
-        back_off: float = MIN_BACK_OFF,
-        patience: float = MAX_WAIT,
     ) -> Reply:
-        """Follow redirects, and ask again when told to slow down.
-
-        The pause is Retry-After, or else doubles from `back_off`. One over `patience` is an error.
-        """
+        """Follow redirects to the last reply, whatever its status."""
         route: list[str] = []
-        attempts = 0
+        has_new_cookie = False
         while True:
+            if changes_state(url):
+                raise FetchError(ACTION.reason, ACTION.detail)
             if check:
                 await check(url)
-            reply = await self._request(url, limit, html_only, headers or {}, patience)
-            if reply.is_redirect:
-                route.append(url)
-                url = _next_hop(reply, route)
-            elif reply.status in SLOW_DOWN and not bot_wall(reply):
-                pause = max(back_off, 2 * self.delay(url)) * 2**attempts
-                asked = retry_after(reply.headers.get("retry-after", ""))
-                self.queues[site_key(url)].pause(pause if asked is None else asked)
-                attempts += 1
-                if attempts == MAX_ATTEMPTS:
-                    return reply
-            else:
+            # A script's key for one origin is not for the next.
+            is_first_origin = not route or origin_of(url) == origin_of(route[0])
+            reply = await self.request(url, terms, headers if is_first_origin else None)
+            if not reply.is_redirect:
                 return reply
+            route.append(url)
+            has_new_cookie |= "set-cookie" in reply.headers
+            url = _next_hop(reply, route, has_new_cookie)
 
-    async def _request(
-        self, url: str, limit: int, html_only: bool, headers: Mapping[str, str], patience: float
+    async def request(
+        self, url: str, terms: Terms, headers: Mapping[str, str] | None = None
     ) -> Reply:
+        """One hop. This is where every failure that outlasts its retries is recorded."""
+        name = url.partition("?")[0]
+        attempt = partial(self._attempt, url, terms, headers or {})
+        try:
+            reply = await self._keep_trying(
+                url, attempt, terms, lambda error: error.connected or not self._is_locating
+            )
+        except FetchError as error:
+            if not terms.optional and (error.reason in SERVER_TROUBLE or error.looks_local):
+                self.failures[name] = error
+                self._failed_running += error.connected or not self._is_locating
+            if isinstance(error, _FailedReply):
+                return error.reply
+            raise
+        self._failed_running = 0
+        self.failures.pop(url, None)
+        if not terms.optional and (wall := bot_wall(reply)):
+            self.failures[name] = wall
+        return reply
+
+    async def locate(self, url: str, each_address: Callable[[], Awaitable[T]], rounds: int) -> T:
+        """Look for a site at several addresses, most of which will accept no connection.
+
+        Such a failure moves on at once, and it is the whole round that is tried again.
+        """
+        self._is_locating = True
+        try:
+            found = await self._keep_trying(
+                url, each_address, replace(FILE, attempts=rounds), lambda e: not e.connected
+            )
+        finally:
+            self._is_locating = False
+        self.failures.clear()
+        return found
+
+    async def _keep_trying(
+        self,
+        url: str,
+        attempt: Callable[[], Awaitable[T]],
+        terms: Terms,
+        applies: Callable[[FetchError], bool],
+    ) -> T:
+        """Try again after growing pauses, and begin anew after an outage of our own."""
+        for outages in range(MAX_OUTAGES + 1):
+            started, seconds_left = time.monotonic(), self._seconds_left
+            allowed = 1 if self._failed_running >= HOPELESS else terms.attempts
+            spent = 0.0
+            while True:
+                try:
+                    return await attempt()
+                except FetchError as error:
+                    failure = error
+                if not applies(failure):
+                    raise failure
+                spent += self._back_off(url, failure, terms, spent, allowed)
+                if spent >= allowed:
+                    break
+            may_be_ours = _is_silence(failure) and not terms.optional and outages < MAX_OUTAGES
+            if not (may_be_ours and await self.traffic.outages.waited_out(started)):
+                break
+            self._seconds_left = seconds_left
+        raise failure
+
+    def _back_off(
+        self, url: str, error: FetchError, terms: Terms, spent: float, allowed: int
+    ) -> float:
+        """Pause the site as the failure calls for, and return how many attempts it has used."""
+        pause = max(terms.back_off, MIN_BACK_OFF, 2 * self.delay(url)) * 2**spent
+        is_refusal = error.reason == Reason.RATE_LIMITED or not error.connected
+        pause = max(pause, terms.pause_if_refused * is_refusal)
+        if isinstance(error, _FailedReply):
+            pause = pause if error.asked is None else error.asked
+            # Its neighbours on the server may have used up the allowance, through no fault of its.
+            cost = 0.5 if error.is_servers_limit else 1.0
+        elif error.reason in NO_CONNECTION or error.looks_local:
+            cost = 2.0 if error.reason == Reason.TIMEOUT else 1.0
+        else:
+            return allowed
+        was_told = isinstance(error, _FailedReply) and error.reply.status in SLOW_DOWN
+        if spent + cost < allowed or was_told or (is_refusal and terms.pause_if_refused):
+            self.traffic.sites[site_key(url)].pause(pause)
+        return cost
+
+    async def _attempt(self, url: str, terms: Terms, headers: Mapping[str, str]) -> Reply:
         self.check_time()
-        seconds = self.settings.request_seconds
+        site, outages = site_key(url), self.traffic.outages
+        self._site = self._site or site
+        try:
+            reply, server = await self._send_in_turn(url, site, terms, headers)
+        except FetchError as error:
+            if _is_silence(error) and site == self._site:
+                outages.unanswered(site, Contact(url, self.settings, "", error.looks_local))
+            raise
+        if site == self._site:  # Hosts that it merely draws on are never probed.
+            outages.answered(site, Contact(url, self.settings, server))
+        return reply
+
+    async def _send_in_turn(
+        self, url: str, site: str, terms: Terms, headers: Mapping[str, str]
+    ) -> tuple[Reply, str]:
+        """The reply, and the server that sent it."""
+        seconds, host = terms.seconds or self.settings.request_seconds, host_of(url)
+        is_resolved = False
         try:
             async with asyncio.timeout(seconds):
-                await self.guard.vet(host_of(url))
-            queue = self.queues[site_key(url)]
-            async with queue.turn(self.delay(url), patience + self.settings.delay) as paused:
+                server_name = server_key(host, await self.guard.vet(host))
+            is_resolved, server = True, self.traffic.servers[server_name]
+            patience = terms.patience + self.settings.delay
+            async with self.traffic.sites[site].turn(self.delay(url), patience) as paused:
                 self._seconds_left -= paused
+                await server.turn(site, patience)
+                sent_at = time.monotonic()
                 with self.on_the_clock():
                     async with asyncio.timeout(seconds):
-                        return await self._exchange(url, limit, html_only, headers)
+                        reply = await self._connections.exchange(
+                            url, headers, terms.limit, terms.error_limit, terms.html_only
+                        )
         except TimeoutError as error:
-            raise FetchError(Reason.TIMEOUT, f"no whole reply came within {seconds:g} s") from error
-        except httpcore.TimeoutException as error:
+            what = "no whole reply came" if is_resolved else f"DNS gave no answer for {host}"
             raise FetchError(
-                Reason.TIMEOUT, "the server didn't accept a connection in time"
+                Reason.TIMEOUT,
+                f"{what} within {seconds:g} s",
+                connected=is_resolved,
+                looks_local=not is_resolved,
             ) from error
-        except NETWORK_ERRORS as error:
-            raise _network_failure(error) from error
-
-    async def _exchange(
-        self, url: str, limit: int, html_only: bool, headers: Mapping[str, str]
-    ) -> Reply:
-        async with self._pool.stream(
-            "GET",
-            url,
-            headers=[("Host", url.split("/")[2]), *{**HEADERS, **headers}.items()],
-            extensions={"timeout": {"connect": CONNECT_SECONDS}},
-        ) as response:
-            reply = Reply(url, response.status, httpx.Headers(response.headers))
-            if reply.is_redirect or (reply.ok and html_only and not reply.is_html):
-                return reply
-            limit = limit if reply.ok else MAX_ERROR_BYTES
-            received = io.BytesIO()
-            async for chunk in response.stream:  # type: ignore[union-attr]
-                received.write(chunk)
-                if received.tell() > limit:
-                    break
-        return _decoded(reply, received.getvalue(), limit)
+        if not (reply.status in (408, 429) or reply.status >= 500) or bot_wall(reply):
+            server.accepted()
+            return reply, server_name
+        failure = _FailedReply(reply)
+        if reply.status in SLOW_DOWN:
+            failure.is_servers_limit = server.is_shared
+            is_limit = reply.status == 429
+            server.objected(site, sent_at, self.settings.delay, failure.asked, is_limit=is_limit)
+        raise failure
 
 
-def _decoded(reply: Reply, body: bytes, limit: int) -> Reply:
-    named = reply.headers.get_list("content-encoding", split_commas=True)
-    # Like browsers, ignore what isn't a compression: servers send "none", "utf-8" and blanks.
-    encodings = [name for name in map(str.lower, named) if name in COMPRESSIONS]
-    if len(encodings) > MAX_LAYERS:
-        raise FetchError(Reason.BAD_ENCODING, f"the reply is packed {len(encodings)} times over")
-    truncated = len(body) > limit
-    for encoding in reversed(encodings):
-        body = unpack(body, encoding, limit + 1)
-        truncated |= len(body) > limit
-    return replace(reply, body=body, truncated=truncated)
+def _is_silence(error: FetchError) -> bool:
+    """Whether the failure is of a kind that an outage of our own would bring."""
+    if isinstance(error, _FailedReply):
+        return error.reply.status in GATEWAY_ERRORS and error.asked is None
+    return error.reason in NO_ANSWER
 
 
-def _next_hop(reply: Reply, route: list[str]) -> str:
+def _next_hop(reply: Reply, route: list[str], has_new_cookie: bool) -> str:
     url = normalise(reply.headers["location"], reply.url)
     if url is None:
         raise FetchError(Reason.REDIRECT, "it redirects to something that isn't a web address")
-    if url in route:
+    # A site may set a cookie, here or at its login host, and send us back to the same address.
+    if route.count(url) > (2 if has_new_cookie else 0):
         raise FetchError(Reason.REDIRECT, "it redirects in a loop")
     if len(route) > MAX_REDIRECTS:
         raise FetchError(Reason.REDIRECT, f"it redirects more than {MAX_REDIRECTS} times")
     return url
-
-
-def _network_failure(error: Exception) -> FetchError:
-    cause = error.args[0] if error.args else None
-    if isinstance(cause, ssl.SSLCertVerificationError):
-        return FetchError(Reason.TLS, f"its TLS certificate is not valid ({cause.verify_message})")
-    if isinstance(error, httpcore.ProxyError):
-        return FetchError(Reason.CONNECTION, "the proxy refused the connection")
-    if isinstance(error, httpcore.ConnectError):
-        return FetchError(Reason.CONNECTION, "no connection could be made")
-    return FetchError(Reason.CONNECTION, "the server hung up or sent a broken reply")
-
-
-def _proxy(address: str) -> httpcore.Proxy:
-    proxy = httpx.Proxy(address)
-    return httpcore.Proxy(str(proxy.url), auth=proxy.raw_auth)
