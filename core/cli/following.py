@@ -48,7 +48,7 @@ def show_job(job_id: int, *, as_json: bool, quiet: bool = False) -> None:
         say(f"Job {job_id} is {job.state}: {results.tally(job)}.")
     if job.total > 1 and job.retryable:
         say(
-            f"Results that a failure may have caused: {job.retryable:,} (`sitelens retry {job_id}`)."
+            f"Results that failures may have caused: {job.retryable:,} (`sitelens retry {job_id}`)."
         )
     if job.done < job.total:
         sys.exit(1)

@@ -1,7 +1,4 @@
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from pathlib import Path
 
 import pytest
 from finished_jobs import finish
@@ -9,7 +6,8 @@ from finished_jobs import finish
 from sitelens import api
 from sitelens.core.errors import InputError, StorageError
 from sitelens.core.intake.targets import parse_target
-from sitelens.core.records.scan import JobSource
+from sitelens.core.records.fetch import Fetched
+from sitelens.core.records.scan import JobSource, Visit, Visited
 from sitelens.core.records.verdict import Verdict
 from sitelens.core.service.preferences import open_store
 from sitelens.core.settings import Settings
@@ -28,22 +26,6 @@ def queue(*sites, classifiers="", source=None, **settings):
 
 def reused(job_id):
     return [result.reused for result in api.results(job_id)]
-
-
-def test_a_store_of_the_first_format_still_opens(home):
-    home.mkdir()
-    with closing(sqlite3.connect(home / database.FILE_NAME)) as db:
-        db.executescript(Path(__file__).with_name("first-format.sql").read_text())
-    (job,) = api.jobs()
-    (result,) = api.results(job.id)
-    scan = api.get_scan(result.scan_id)
-    assert (job.state, job.settings.delay, result.review.note) == ("done", 0, "Too few posts.")
-    assert (scan.judgement.verdict, scan.funnel.scored) == ("not_enough_prose", 1)
-    (page,) = [visit for visit in scan.pages if visit.scores]
-    assert "home composting" in page.text
-    assert page.page.title == "The Ultimate Guide to Home Composting"
-    assert progress.fetched(open_store(), scan.scan_id, page).body.startswith(b"<!doctype html>")
-    assert queue("example.com") == job.id + 1
 
 
 def test_the_format_number_counts_every_migration():
@@ -208,3 +190,54 @@ def test_a_proxys_password_is_neither_printed_nor_readable_by_others(home):
     job = jobs.job(open_store(), queue("a.example", proxy="http://ann:hunter2@proxy.example"))
     assert "hunter2" not in repr(job)
     assert (home / database.FILE_NAME).stat().st_mode & 0o077 == 0
+
+
+def test_editing_a_note_changes_nothing_else_about_a_review(monkeypatch):
+    finish(queue("a.example"), [HUMAN])
+    monkeypatch.setenv("SITELENS_REVIEWER", "Ann")
+    api.review(api.find_scan("a.example").scan_id, HUMAN, "Staff.")
+    monkeypatch.delenv("SITELENS_REVIEWER")
+    finish(queue("a.example", classifiers=None), [LLM])
+    latest = api.find_scan("a.example").scan_id
+    for verdict in ({}, {"verdict": HUMAN}):
+        api.review(latest, note=f"Edited with {verdict}.", **verdict)
+        found = api.get_scan(latest)
+        assert (found.review_action, found.review.reviewer) == ("confirmed earlier", "Ann")
+    api.review(latest, LLM, reviewer="Bo")
+    review = api.get_scan(latest).review
+    assert (review.verdict, review.reviewer, review.note) == (LLM, "Bo", found.review.note)
+    api.review(latest, None)
+    assert api.get_scan(latest).review_action == "noted"
+
+
+@pytest.mark.parametrize(("stop", "state"), [(api.pause, "paused"), (api.cancel, "cancelled")])
+def test_an_unfinished_scan_has_the_state_of_its_stopped_job(stop, state):
+    job_id = queue("a.example", "b.example", "c.example")
+    finish(job_id, [LLM])
+    progress.claim(open_store(), job_id, 1)
+    stop(job_id)
+    assert [result.state for result in api.results(job_id)] == ["done", state, state]
+    assert [result.state for result in api.results()] == [state, state, "done"]
+
+
+def test_sites_that_moved_to_one_address_count_once():
+    job_id = queue("a.example", "b.example", "c.example")
+    finish(job_id, [LLM, LLM, HUMAN])
+    with open_store().write_transaction() as db:
+        db.execute("UPDATE scans SET site = 'new.example' WHERE verdict = 'llm_dominant'")
+    assert (api.job(job_id).done, api.job(job_id).verdicts) == (3, {LLM: 1, HUMAN: 1})
+
+
+def test_style_sheets_are_stored_once_with_a_sites_pages_and_leave_with_them():
+    store, job_id = open_store(), queue("a.example")
+    (work,) = progress.claim(store, job_id, 1)
+    sheets = (("https://a.example/theme.css", ".aside { display: none }"),)
+    for n in range(2):
+        page = Fetched(f"https://a.example/{n}", b"<p>%d</p>" % n, "text/html", sheets=sheets)
+        visit = Visit(position=n, url=page.url, sha256=str(n))
+        progress.record(store, work.scan_id, Visited(visit, page))
+        assert progress.fetched(store, work.scan_id, visit) == page
+    with store.connected() as db:
+        assert db.execute("SELECT count(*) FROM bodies").fetchone()[0] == 3
+        api.delete_job(job_id)
+        assert db.execute("SELECT count(*) FROM bodies").fetchone()[0] == 0

@@ -33,7 +33,7 @@ def finished_job(listed, verdicts, *, pages=0):
     return job_id
 
 
-def finish(job_id, verdicts, *, pages=0, method="", **more):
+def finish(job_id, verdicts, *, pages=0, method="", reusable=True, **more):
     """`more` are fields of each `Judgement`."""
     draw = random.Random(0)
     claimed = progress.claim(open_store(), job_id, len(verdicts))
@@ -51,8 +51,8 @@ def finish(job_id, verdicts, *, pages=0, method="", **more):
             deciles = tuple(sorted(draw.gauss(2 * margin, 1) for _ in range(9)))
             decisions = dict.fromkeys(DETECTORS, Decision(deciles, margin, deciles, True))
             judgement = Judgement(verdict, "A reason.", margin, None, "style", decisions)
-        reusable = margin is not None or verdict == Verdict.NOT_ENOUGH_PROSE
-        conclusion = Conclusion(replace(judgement, **more), None, None, reusable)
+        fetched = margin is not None or verdict == Verdict.NOT_ENOUGH_PROSE
+        conclusion = Conclusion(replace(judgement, **more), None, None, reusable and fetched)
         progress.finish(open_store(), work.scan_id, conclusion, Provenance(method))
 
 
