@@ -2,6 +2,7 @@ import pytest
 
 from sitelens.core import settings
 from sitelens.core.errors import InputError
+from sitelens.core.records.verdict import MIN_PAGES
 from sitelens.core.service.preferences import worker_process
 
 
@@ -34,7 +35,7 @@ def test_a_variable_may_list_several_networks(monkeypatch):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"pages": 14}, "pages can't be 14: .* 15"),
+        ({"pages": 4}, f"pages can't be 4: .* {MIN_PAGES}"),
         ({"pages": "many"}, "pages can't be 'many'"),
         ({"delay": -1}, "delay can't be -1"),
         ({"delay": "nan"}, "delay can't be 'nan'"),
@@ -42,6 +43,9 @@ def test_a_variable_may_list_several_networks(monkeypatch):
         ({"allow_private": "localhost"}, "use a CIDR"),
         ({"source": "wayback", "before": "30/11/2022"}, "use a day such as"),
         ({"before": "2022-11-30"}, "needs the source wayback"),
+        ({"since": "last year"}, "since can't be 'last year': use a day"),
+        ({"source": "wayback", "before": "2020-01-01", "since": "2021-01-01"}, "no page is also"),
+        ({"depth": "deep"}, "'auto', 'full' or 'quick'"),
         ({"proxy": "socks5://user:secret@host"}, "^The setting proxy must be an http[^@]*$"),
         ({"wayback_url": "http://host:port"}, "wayback_url must be"),
         ({"page": 20}, "no setting called page"),
@@ -62,9 +66,10 @@ def test_a_broken_file_is_named(home, content):
 
 def test_the_worker_inherits_no_keys_and_no_settings(home, monkeypatch):
     hidden = ["BRAVE_API_KEY", "SERPAPI_API_KEY", "HF_TOKEN", "AWS_SECRET_ACCESS_KEY"]
-    for name in [*hidden, "SITELENS_PROXY", "CUDA_VISIBLE_DEVICES"]:
+    needed = ["CUDA_VISIBLE_DEVICES", "CC", "TRITON_CACHE_DIR"]
+    for name in [*hidden, "SITELENS_PROXY", *needed]:
         monkeypatch.setenv(name, "1")
     inherited = worker_process().environment()
-    assert inherited["CUDA_VISIBLE_DEVICES"] == "1"
+    assert all(inherited[name] == "1" for name in needed)
     assert inherited.keys().isdisjoint(hidden)
     assert [name for name in inherited if name.startswith("SITELENS_")] == ["SITELENS_HOME"]

@@ -146,6 +146,6 @@ def _page_record(visit: "Visit") -> dict[str, Any]:
         "label": visit.label,
         "title": (page and page.title) or None,
         "date": page and page.date,
-        "language": getattr(page, "language", None) or None,
+        "language": page and page.language,
         "left_out": visit.left_out,
     }

@@ -11,7 +11,7 @@ from sitelens.core.records.fetch import CrawlSummary, Fetched
 from sitelens.core.records.page import Page
 from sitelens.core.records.rejection import Reason, Rejection
 from sitelens.core.records.target import Target
-from sitelens.core.records.verdict import JUDGED, Judgement, PageLabel, ScoredPage, Verdict
+from sitelens.core.records.verdict import ENGLISH, JUDGED, Judgement, PageLabel, ScoredPage, Verdict
 from sitelens.core.settings import Settings
 
 
@@ -54,7 +54,9 @@ class Visit:
     def scored_page(self) -> ScoredPage | None:
         if self.scores is None or self.page is None or self.listed:
             return None
-        return ScoredPage(self.page.url, self.scores, self.page.date, self.text)
+        return ScoredPage(
+            self.page.url, self.scores, self.page.date, self.text, self.page.language or ENGLISH
+        )
 
 
 @dataclass(frozen=True)
@@ -110,10 +112,6 @@ class Funnel:
     scored: int
     dropped: dict[Reason, int]
     """Sampled addresses by the reason they were dropped for, commonest first."""
-
-    @property
-    def read(self) -> int:
-        return self.web_pages
 
     @classmethod
     def of(cls, visits: Sequence[Visit], crawl: CrawlSummary | None) -> "Funnel":

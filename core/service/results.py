@@ -154,7 +154,7 @@ def pages_frame(scan_id: int) -> "pd.DataFrame":
             "url": visit.url,
             "title": visit.page and visit.page.title,
             "date": visit.page and visit.page.date,
-            "language": visit.page and getattr(visit.page, "language", ""),
+            "language": visit.page and visit.page.language,
             "label": visit.label,
             "listed": visit.listed,
             "page_type": visit.page and visit.page.page_type,

@@ -119,7 +119,7 @@ def fetched(store: Store, scan_id: int, visit: Visit) -> Fetched:
     page = Fetched(url, zlib.decompress(html), content_type, visit.rendered)
     if not sheets:
         return page
-    return replace(page, sheets=tuple(map(tuple, json.loads(zlib.decompress(sheets)))))  # type: ignore
+    return replace(page, sheets=tuple(map(tuple, json.loads(zlib.decompress(sheets)))))
 
 
 def record(store: Store, scan_id: int, event: Visited | Interim) -> bool:
@@ -147,8 +147,8 @@ def pack(visited: Visited) -> PackedVisit:
     sheets_sha256, bodies = None, []
     if fetched and visit.sha256:
         bodies.append((visit.sha256, zlib.compress(fetched.body, COMPRESSION)))
-        if sheets := getattr(fetched, "sheets", ()):
-            bodies.append(_packed_sheets(sheets))
+        if fetched.sheets:
+            bodies.append(_packed_sheets(fetched.sheets))
             sheets_sha256 = bodies[-1][0]
     row = {
         "position": visit.position,
@@ -165,7 +165,7 @@ def pack(visited: Visited) -> PackedVisit:
         "listed": visit.listed,
         "title": page and page.title,
         "date": page and page.date,
-        "language": getattr(page, "language", None),
+        "language": page and page.language,
         "text_sha256": hashlib.sha256(text).hexdigest() if text else None,
         "text": zlib.compress(text) if text else None,
         "page": page and zlib.compress(dump(page).encode()),
@@ -201,7 +201,7 @@ def store_conclusion(
         "DELETE FROM pages WHERE scan_id = ? AND position >= ?", (scan_id, conclusion.visits)
     )
     _record_crawl(db, scan_id, crawl)
-    _record_owner_ids(db, scan_id, [("seller", line) for line in getattr(crawl, "sellers", ())])
+    _record_owner_ids(db, scan_id, [("seller", line) for line in (crawl.sellers if crawl else ())])
     db.execute(
         "INSERT INTO evidence (scan_id, judgement, models, scorer) VALUES (?, ?, ?, ?)"
         " ON CONFLICT DO UPDATE SET"

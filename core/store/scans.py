@@ -216,7 +216,7 @@ def _visit(row: Row, packed_page: bytes | None = None, packed_text: bytes | None
         page = parse(Page, zlib.decompress(packed_page))
     elif row["title"] is not None:
         url = row["final_url"] or row["url"]
-        page = Page(url=url, title=row["title"], date=row["date"])
+        page = Page(url=url, title=row["title"], date=row["date"], language=row["language"])
     return Visit(
         position=row["position"],
         url=row["url"],

@@ -209,7 +209,7 @@ class Worker:
                 log.exception("Readings could not be removed")
 
     def _tell_of_the_network(self) -> None:
-        down = getattr(self._runner.crawler, "is_waiting", False)
+        down = self._runner.crawler.is_waiting
         if down or self._network_is_down:
             self._process.set_status(NETWORK_IS_DOWN if down else "")
         self._network_is_down = down

@@ -188,13 +188,5 @@ class WorkerLock:
         return leaving
 
 
-def start() -> None:
-    WorkerProcess(home()).start()
-
-
-def stop_worker() -> bool:
-    return WorkerProcess(home()).stop()
-
-
 def set_status(text: str) -> None:
     WorkerProcess(home()).set_status(text)

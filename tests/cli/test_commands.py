@@ -10,6 +10,7 @@ import click
 import pytest
 from click.testing import CliRunner
 from finished_jobs import finished_job
+from homes import using_home
 
 from sitelens import api
 from sitelens.core.cli import main
@@ -33,6 +34,19 @@ def test_the_real_models_tell_an_llm_blog_from_a_human_one(real_scans):
     assert sum(page["scores"] is not None for page in llm["pages"]) == llm["pages_scored"] >= 15
     assert all((page["scores"] is None) == bool(page["rejected"]) for page in llm["pages"])
     assert "/private/drafts" not in real_scans.llm.paths + real_scans.human.paths
+
+
+def test_a_pasted_texts_reading_leaves_with_the_worker(real_scans, tmp_path):
+    shutil.copytree(real_scans.home, tmp_path / "home")
+    with using_home(tmp_path / "home"):
+        stored = api.get_scan(real_scans.records[0]["scan"]).sample[0].text
+        pasted = f"These first words are my own. {stored}"
+        api.score_texts([pasted, stored])
+        assert api.surprise(pasted)
+        api.stop_worker()
+        assert api.surprise(stored)
+        with pytest.raises(api.SitelensError, match="gone"):
+            api.surprise(pasted)
 
 
 def test_deleting_a_real_scan_forgets_what_the_models_read(real_scans, home):

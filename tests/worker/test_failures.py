@@ -6,9 +6,11 @@ import resource
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import psutil
 import pytest
+from cheap_worker import CheapScorer
 from crawling import Server
 from homes import sitelens, using_home
 from sites import llm_articles
@@ -16,10 +18,16 @@ from temperamental import temperamental
 from waiting import hold_after, until, visited
 
 from sitelens import api
+from sitelens.core.crawl.crawler import Crawler
 from sitelens.core.errors import WorkerError
+from sitelens.core.intake.targets import parse_target
 from sitelens.core.records.fetch import Fetched
+from sitelens.core.service.jobs import start_worker
 from sitelens.core.service.preferences import open_store, worker_process
+from sitelens.core.worker import process
+from sitelens.core.worker.batches import Batcher
 from sitelens.core.worker.extractors import Extractors
+from sitelens.core.worker.runner import ScanRunner
 
 
 def worker(home):
@@ -100,3 +108,42 @@ def test_a_page_that_hangs_or_crashes_its_reader_costs_only_that_page():
         "too_slow",
         None,
     ]
+
+
+def test_our_own_bug_reads_as_ours_and_not_as_the_sites(home, blog):
+    class Broken(Extractors):
+        async def extract(self, *_, **__):
+            raise KeyError("a bug")
+
+    async def main(target, settings):
+        async with Crawler() as crawler:
+            batcher = Batcher(CheapScorer, home, print)
+            runner = ScanRunner(home, crawler, Broken(), batcher)
+            return [event async for event in runner.events(target, settings, (1, 0))][-1]
+
+    site = parse_target(blog(llm_articles(1)).url)
+    conclusion = asyncio.run(main(site, api.load_settings(depth="quick")))
+    assert (conclusion.judgement.verdict, conclusion.reusable) == ("error", False)
+    assert conclusion.judgement.reason.startswith("Sitelens itself failed (KeyError)")
+
+
+def test_the_worker_runs_at_the_usual_priority_in_a_session_of_its_own(home):
+    start_worker()
+    api.score_texts("A text, so that the worker has finished starting.")
+    assert worker(home).nice() == psutil.Process().nice()
+    assert os.getsid(worker(home).pid) != os.getsid(0)
+
+
+def test_on_windows_the_worker_is_out_of_reach_of_ctrl_c(tmp_path, monkeypatch):
+    given = {}
+
+    def popen(_, **options):
+        given.update(options)
+        raise InterruptedError
+
+    flags = {"CREATE_NEW_PROCESS_GROUP": 0x200, "CREATE_NO_WINDOW": 0x8000000}
+    monkeypatch.setattr(process, "subprocess", SimpleNamespace(Popen=popen, DEVNULL=-3, **flags))
+    monkeypatch.setattr(process, "sys", SimpleNamespace(platform="win32"))
+    with pytest.raises(api.SitelensError):
+        process.WorkerProcess(tmp_path).start()
+    assert given["creationflags"] == sum(flags.values())
