@@ -71,7 +71,7 @@ class ReadingCache:
             order by rowid desc"""
         keys, wanted = [(*self._key(text), precision) for text in texts], _probe_digest(probe)
         rows = _with_database(self.path, lambda db: [db.execute(query, k).fetchone() for k in keys])
-        return [row and _decoded(*row, wanted) for row in rows]
+        return [row and _decoded(row, wanted) for row in rows]
 
     def put(
         self, readings: Iterable[tuple[Tokens, Reading]], precision: str, probe: Probe | None = None
@@ -134,10 +134,9 @@ def _probe_digest(probe: Probe | None) -> str | None:
     return hashlib.sha256(np.asarray(probe, np.float32).tobytes()).hexdigest()[:32]
 
 
-def _decoded(
-    blob: object, checksum: int | None, probe: str | None, wanted_probe: str | None
-) -> Reading | None:
+def _decoded(row: tuple[object, object, object], wanted_probe: str | None) -> Reading | None:
     """None if it is damaged, which SQLite can't tell of a blob's contents."""
+    blob, checksum, probe = row
     if not isinstance(blob, bytes) or checksum not in (None, zlib.crc32(blob)):
         return None
     try:

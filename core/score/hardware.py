@@ -11,7 +11,7 @@ from functools import cache
 
 import torch
 
-from sitelens.core.score.placement import GIB, Card, Machine, Placement  # noqa: F401
+from sitelens.core.score.placement import GIB, Card, Machine, Placement, has_nvidia_driver  # noqa: F401
 
 
 def examine(device: str = "auto") -> Machine:
@@ -23,6 +23,8 @@ def examine(device: str = "auto") -> Machine:
 
 def _cuda_cards() -> tuple[tuple[Card, ...], str]:
     """The cards that work, and why another doesn't."""
+    if has_nvidia_driver() and not torch.backends.cuda.is_built():
+        return (), "the installed torch is a build without CUDA"
     cards, problem = [], ""
     # Torch only warns about a driver that is too old, and then reports no GPU.
     with warnings.catch_warnings(record=True) as caught:

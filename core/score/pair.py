@@ -26,6 +26,8 @@ MAX_PADDING = 0.1
 # After running out of memory, this many batches must fit before a larger one is tried.
 BATCHES_TO_RECOVER = 8
 
+_WRITTEN_OUT: dict[str, Callable[[Path, str, str], Network]] = {"llama": Llama, "roberta": Roberta}
+
 log = logging.getLogger(__name__)
 
 
@@ -155,7 +157,7 @@ def _load_network(
 ) -> Network:
     assert model, f"{placement.profile} has no performer, and so no statistics"
     models = profile(placement.profile)
-    if architecture := {"llama": Llama, "roberta": Roberta}.get(models.architecture):
+    if architecture := _WRITTEN_OUT.get(models.architecture):
         source = fetch(model, models.files, progress)
         progress(f"Loading {model.name}")
         return architecture(source, placement.precision, device)

@@ -1,6 +1,8 @@
 """Which profiles run on a machine, where, and in what precision. It needs no torch."""
 
+import shutil
 from dataclasses import dataclass
+from pathlib import Path
 
 from sitelens.core.errors import InputError
 from sitelens.core.profiles.models import Profile, Variant, profiles
@@ -57,6 +59,10 @@ class Placement:
 
     def __str__(self) -> str:
         return f"{self.profile} in {self.precision} on {self.hardware}"
+
+
+def has_nvidia_driver() -> bool:
+    return bool(shutil.which("nvidia-smi")) or Path("/dev/nvidiactl").exists()
 
 
 def require_device(device: str, machine: Machine) -> None:

@@ -143,10 +143,9 @@ class Reader:
                 wanted.setdefault(replace(window, statistics=lacking), []).append(ids)
         for needed, group in wanted.items():
             fresh = self.read_tokens(group, placement, needed, probe)
-            for ids, reading in zip(group, fresh, strict=True):
-                readings[ids] = _merged(readings[ids], reading)
-            done = [(ids, reading) for ids in group if (reading := readings[ids])]
-            store.put(done, self._moved.get(placement, placement).precision, probe)
+            done = {ids: _merged(readings[ids], new) for ids, new in zip(group, fresh, strict=True)}
+            readings.update(done)
+            store.put(done.items(), self._moved.get(placement, placement).precision, probe)
         return [readings.get(ids) for ids in tokens]
 
     def read_tokens(

@@ -1,16 +1,20 @@
 """Whether the profiles that need a GPU can run here, found out without loading torch."""
 
 import json
-import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 
 from sitelens.core.errors import InputError
 from sitelens.core.profiles.downloads import cached
 from sitelens.core.profiles.models import Model, Profile, profiles, quantized_path
-from sitelens.core.score.placement import Card, Machine, place_on_cards, why_it_does_not_fit
+from sitelens.core.score.placement import (
+    Card,
+    Machine,
+    has_nvidia_driver,
+    place_on_cards,
+    why_it_does_not_fit,
+)
 from sitelens.core.settings import Settings, home
 
 EXAMINE = (sys.executable, "-P", "-m", "sitelens.core.score.hardware")
@@ -64,13 +68,9 @@ def is_on_disk(model: Model, models: Profile, precision: str) -> bool:
     return bool(cached(model, models.files)) or quantized_path(model, precision, home()).exists()
 
 
-def _has_nvidia_driver() -> bool:
-    return bool(shutil.which("nvidia-smi")) or Path("/dev/nvidiactl").exists()
-
-
 def _examine_in_a_child() -> Machine:
     """Torch would take seconds and hundreds of MB from the caller, and hold GPU memory for good."""
-    if not _has_nvidia_driver():
+    if not has_nvidia_driver():
         return Machine(gpu_problem="this machine has no NVIDIA driver")
     try:
         done = subprocess.run(EXAMINE, capture_output=True, check=True, timeout=EXAMINE_SECONDS)

@@ -158,6 +158,7 @@ def old_driver(monkeypatch):
     monkeypatch.setattr(
         torch.cuda, "is_available", lambda: bool(warnings.warn(OLD_DRIVER, stacklevel=1))
     )
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "get_device_properties", start)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
@@ -184,6 +185,7 @@ def test_a_card_without_kernels_is_passed_over(monkeypatch):
             raise RuntimeError("CUDA error: no kernel image is available for execution")
 
     card = SimpleNamespace(name="RTX 4090", major=8, minor=9)
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
     monkeypatch.setattr(hardware, "_try_kernels", try_kernels)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
@@ -194,7 +196,14 @@ def test_a_card_without_kernels_is_passed_over(monkeypatch):
     assert "no kernel image" in machine.gpu_problem
 
 
+def test_a_torch_without_cuda_is_named_where_there_is_a_card(monkeypatch):
+    monkeypatch.setattr(hardware, "has_nvidia_driver", lambda: True)
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: False)
+    assert "build without CUDA" in hardware.examine().gpu_problem
+
+
 def test_asking_for_a_missing_gpu_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(hardware, "has_nvidia_driver", lambda: False)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(InputError, match="no CUDA GPU"):
         Reader(Settings(device="cuda"), tmp_path, print).placements_for("en")
@@ -210,7 +219,7 @@ def test_asking_for_a_missing_gpu_is_refused(tmp_path, monkeypatch):
 def test_settings_learn_whether_falcon_fits(monkeypatch, tmp_path, card, fits, summary):
     printed = json.dumps(asdict(machine_with(card)))
     monkeypatch.setattr(gpu, "EXAMINE", (sys.executable, "-c", f"print({printed!r})"))
-    monkeypatch.setattr(gpu, "_has_nvidia_driver", lambda: True)
+    monkeypatch.setattr(gpu, "has_nvidia_driver", lambda: True)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     (offer,) = gpu.profile_offers(Settings())
     assert (offer.profile, offer.fits, offer.download_megabytes) == ("falcon", fits, 28870)
@@ -224,7 +233,7 @@ def test_the_real_machine_is_examined_without_torch_in_the_caller():
     code = """if True:
         import sys
         from sitelens.core.service import gpu
-        gpu._has_nvidia_driver = lambda: True
+        gpu.has_nvidia_driver = lambda: True
         print(gpu.profile_offers(gpu.Settings())[0].summary, "torch" in sys.modules)
     """
     printed = subprocess.check_output([sys.executable, "-P", "-c", code], text=True)
