@@ -1,5 +1,6 @@
 """Opens sites for scanning."""
 
+import asyncio
 import ssl
 from functools import partial
 from typing import Self
@@ -14,6 +15,8 @@ from sitelens.core.crawl.live import LiveTools, open_live
 from sitelens.core.crawl.robots import Robots
 from sitelens.core.crawl.site import Site
 from sitelens.core.crawl.urls import normalise
+from sitelens.core.crawl.warc.index import LookUp, look_up
+from sitelens.core.crawl.warc.site import open_saved
 from sitelens.core.records.fetch import SiteUnavailable, Source
 from sitelens.core.records.target import Target
 from sitelens.core.records.verdict import Verdict
@@ -26,8 +29,13 @@ class Crawler:
     """Holds what all scans share: the pacing, the archives' connections and the browser."""
 
     def __init__(
-        self, *, resolver: Resolver = system_resolver, tls: ssl.SSLContext | None = None
+        self,
+        *,
+        resolver: Resolver = system_resolver,
+        tls: ssl.SSLContext | None = None,
+        look_up: LookUp = look_up,
     ) -> None:
+        self._look_up = look_up
         self._traffic = Traffic(resolver, tls or system_tls())
         self._archives: dict[tuple[object, ...], Connections] = {}
         self._browser = Browser()
@@ -54,6 +62,9 @@ class Crawler:
         is_live = settings.source == Source.LIVE
         client = Client(settings, self._traffic) if is_live else archive_client()
         try:
+            if target.warc:
+                saved = await asyncio.to_thread(self._look_up, target, settings.seed)
+                return await open_saved(client, target, url, skip, saved)
             if is_live:
                 tools = LiveTools(client, Robots(client), self._browser, archive_client)
                 return await open_live(tools, target, url, skip)

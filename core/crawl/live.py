@@ -28,7 +28,7 @@ from sitelens.core.crawl.locate import (
 from sitelens.core.crawl.rendering import EMPTY_TEXT, Renderer
 from sitelens.core.crawl.robots import FORBIDDEN, Robots, Rules, no_rules
 from sitelens.core.crawl.site import Site
-from sitelens.core.crawl.site_files import StyleSheets, fetch_sellers
+from sitelens.core.crawl.site_files import SHEET, StyleSheets, fetch_sellers
 from sitelens.core.crawl.sitemap_tree import SitemapTree
 from sitelens.core.crawl.sitemaps import Sitemap
 from sitelens.core.crawl.urls import draw_order, normalise, on_origin, origin_of, page_key
@@ -87,7 +87,7 @@ class LiveSite(Site):
         self._given = target.url
         self._sitemaps = SitemapTree(client, robots, front.url)
         self._renderer = Renderer(tools.browser, client, robots)
-        self._sheets = StyleSheets(client, robots)
+        self._sheets = StyleSheets(lambda url: client.get(url, SHEET, check=robots.check))
         self._in_hand: dict[str, Reply] = {}
         """By page key: pages that were fetched before they were drawn."""
         self._old_hosts: dict[str, bool] = {}

@@ -1,7 +1,7 @@
 """A site's files that are not pages: its style sheets and its ads.txt."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 
 from lxml import etree
@@ -70,9 +70,8 @@ def _own(links: list[str], base: str, page_url: str) -> list[str]:
 class StyleSheets:
     """Fetches each of one site's sheets once. Extraction needs them to know what is hidden."""
 
-    def __init__(self, client: Client, robots: Robots) -> None:
-        self._client = client
-        self._robots = robots
+    def __init__(self, get: Callable[[str], Awaitable[Reply]]) -> None:
+        self._get = get
         self._texts: dict[str, str] = {}
 
     async def of(self, page: Reply) -> tuple[tuple[str, str], ...]:
@@ -95,7 +94,7 @@ class StyleSheets:
                 continue
             self._texts[url] = ""
             with suppress(FetchError):
-                reply = await self._client.get(url, SHEET, check=self._robots.check)
+                reply = await self._get(url)
                 if reply.ok and not reply.is_html:
                     self._texts[url] = html_to_unicode(reply.content_type, reply.body)[1]
 

@@ -10,7 +10,7 @@ from sitelens.core.records.target import Target
 from sitelens.core.records.verdict import Judgement, Verdict
 from sitelens.core.service.detection import forget_readings, get_reference, judge_pages, surprise
 from sitelens.core.service.preferences import load_settings, open_store, worker_process
-from sitelens.core.store import deletion, reviews, scans
+from sitelens.core.store import deletion, reviews, scans, warc_folders
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -120,7 +120,8 @@ def delete_scan(scan_id: int) -> None:
 
 def delete_job(job_id: int) -> None:
     """Delete a job with its file and its scans, but for those that another job has reused."""
-    deletion.delete_job(open_store(), job_id, forget_readings)
+    with warc_folders.removed_with(open_store(), job_id):
+        deletion.delete_job(open_store(), job_id, forget_readings)
 
 
 def disk_use() -> int:

@@ -1,0 +1,157 @@
+"""What runs on a cluster's nodes: scanners, and on each node one copy of the models."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray.actor import ActorHandle
+from ray.exceptions import RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from sitelens.core.crawl.crawler import Crawler
+from sitelens.core.crawl.warc.index import SavedSite
+from sitelens.core.errors import SitelensError
+from sitelens.core.pipeline.scan import Earlier
+from sitelens.core.pipeline.scores import TextScorer
+from sitelens.core.records.fetch import CrawlSummary, Fetched
+from sitelens.core.records.scan import Conclusion, Visit, Visited
+from sitelens.core.records.target import Target
+from sitelens.core.settings import Settings, home
+from sitelens.core.store.progress import Assignment
+from sitelens.core.store.whole_scans import WholeScan
+from sitelens.core.worker.batches import Batcher, MakeScorer
+from sitelens.core.worker.extractors import Extractors
+from sitelens.core.worker.loop import SITES_IN_FLIGHT
+from sitelens.core.worker.runner import ScanRunner
+
+MAX_RESTARTS = 20  # Of one actor. Past that the cause is no accident, and the job stops.
+
+
+@dataclass(frozen=True)
+class Order:
+    """One scan with all that it needs, since a node can't see the store."""
+
+    work: Assignment
+    stored: tuple[tuple[Visit, Fetched | None], ...] = ()
+    crawl: CrawlSummary | None = None
+    saved: SavedSite | None = None
+
+
+class Scanner:
+    """The local worker's scan loop, with a crawler and extractors of its own."""
+
+    def __init__(self, make_scorer: MakeScorer) -> None:
+        logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
+        self._make_scorer = partial(_NodeScorer, make_scorer)
+        self._runner: ScanRunner | None = None
+        self._saved: dict[Target, SavedSite | None] = {}
+        self._places = count()
+
+    async def scan(self, order: Order) -> WholeScan | SitelensError:
+        """An error that every site would meet is returned, so that it arrives as it was raised."""
+        work, runner = order.work, self._runner or self._start()
+        pages = {visit.position: Visited(visit) for visit, _ in order.stored}
+        bodies = {visit.position: body for visit, body in order.stored if body}
+
+        async def stored_body(visit: Visit) -> Fetched:
+            return bodies[visit.position]
+
+        visits = [visit for visit, _ in order.stored]
+        earlier = Earlier(visits, stored_body, order.crawl, complete=work.rescore)
+        events = runner.events(work.target, work.settings, (1, next(self._places)), earlier)
+        self._saved[work.target] = order.saved
+        try:
+            async with aclosing(events):
+                async for event in events:
+                    if isinstance(event, Visited):
+                        # Only the first news of a page brings its body.
+                        first = pages.get(event.visit.position, event)
+                        pages[event.visit.position] = replace(first, visit=event.visit)
+                    elif isinstance(event, Conclusion):
+                        conclusion = event
+        except SitelensError as error:
+            return error
+        finally:
+            self._saved.pop(work.target, None)
+        made = runner.provenance(work.settings)
+        return await asyncio.to_thread(
+            WholeScan.of, pages.values(), conclusion, made, work.settings
+        )
+
+    def _start(self) -> ScanRunner:
+        """These belong to the actor's event loop, in which `__init__` doesn't run."""
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(SITES_IN_FLIGHT))
+        folder = home()
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        crawler = Crawler(look_up=lambda target, _: self._saved[target])
+        batcher = Batcher(self._make_scorer)
+        self._scoring = asyncio.create_task(batcher.run())
+        self._runner = ScanRunner(folder, crawler, Extractors(), batcher)
+        return self._runner
+
+
+class Models:
+    """A node's one scorer, which all of its scanners share."""
+
+    def __init__(self, make_scorer: MakeScorer, cores: int) -> None:
+        # Ray allows one thread for each core that is reserved. Torch is yet to be imported.
+        os.environ["OMP_NUM_THREADS"] = str(cores)
+        self._make_scorer = make_scorer
+        self._loaded: tuple[Settings, TextScorer] | None = None
+
+    def call(self, settings: Settings, name: str, *arguments: Any, **options: Any) -> Any:
+        if self._loaded is None or self._loaded[0] != settings:
+            self._loaded = (settings, self._make_scorer(settings, home(), lambda _: None))
+        member = getattr(self._loaded[1], name)
+        return member(*arguments, **options) if callable(member) else member
+
+
+def models_on(node: dict[str, Any], make_scorer: MakeScorer) -> ActorHandle:
+    """The node's `Models`, started by whoever asks first."""
+    resources = node["Resources"]
+    return (
+        ray.remote(Models)
+        .options(
+            name=f"models-{node['NodeID']}",
+            get_if_exists=True,
+            num_cpus=0,
+            num_gpus=min(1, resources.get("GPU", 0)),
+            scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False),
+            max_restarts=MAX_RESTARTS,
+            max_task_retries=-1,
+        )
+        .remote(make_scorer, max(1, int(resources["CPU"])))
+    )
+
+
+class _NodeScorer:
+    """Stands for a `TextScorer`, and hands each call to the models of the node that it runs on."""
+
+    def __init__(
+        self, make_scorer: MakeScorer, settings: Settings, _folder: Path, _progress: object
+    ) -> None:
+        here = ray.get_runtime_context().get_node_id()
+        node = next(node for node in ray.nodes() if node["NodeID"] == here)
+        self._models, self._settings = models_on(node, make_scorer), settings
+
+    @property
+    def description(self) -> str:
+        return self._call("description")
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        return partial(self._call, name)
+
+    def _call(self, name: str, *arguments: Any, **options: Any) -> Any:
+        try:
+            return ray.get(self._models.call.remote(self._settings, name, *arguments, **options))
+        except RayTaskError as error:
+            raise error.cause from error

@@ -1,0 +1,36 @@
+"""WARC files as other crawlers write them."""
+
+import gzip
+import subprocess
+
+from sites import article_html
+
+HTML = "Content-Type: text/html; charset=utf-8"
+
+
+def record(url, body, *, headers=(HTML,), status="200 OK", day="2024-05-01", kind="response"):
+    body = body.encode() if isinstance(body, str) else body
+    block = "\r\n".join([f"HTTP/1.1 {status}", *headers, "", ""]).encode() + body
+    header = (
+        f"WARC/1.0\r\nWARC-Type: {kind}\r\nWARC-Date: {day}T08:00:00Z\r\nWARC-Target-URI: {url}\r\n"
+        f"Content-Type: application/http; msgtype=response\r\nContent-Length: {len(block)}\r\n\r\n"
+    )
+    return header.encode() + block + b"\r\n\r\n"
+
+
+def blog_records(site, articles):
+    return [
+        record(f"https://{site}/blog/post-{n}", article_html(*article))
+        for n, article in enumerate(articles)
+    ]
+
+
+def packed(records):
+    return b"".join(gzip.compress(each, 1) for each in records)
+
+
+def wget(urls, folder):
+    """Save the pages with the real wget, which writes `<url>` in its headers."""
+    command = ["wget", "-q", "--no-proxy", "--no-config", "-O", "pages", "--warc-file=saved", "-i-"]
+    subprocess.run(command, input="\n".join(urls), text=True, cwd=folder, timeout=300)
+    return folder / "saved.warc.gz"
