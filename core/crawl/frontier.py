@@ -5,6 +5,7 @@ import heapq
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from itertools import islice
 
 from sitelens.core.crawl.urls import (
@@ -49,6 +50,19 @@ NO_HUB = re.compile(
 )
 
 
+Ordered = list[tuple[bytes, str]]
+"""Links with their places in the seeded order."""
+
+
+@dataclass
+class _Unchecked:
+    """The end of a long list."""
+
+    links: Ordered
+    base: str
+    tier: int = 0
+
+
 class Frontier:
     def __init__(self, front: str, scope: str, seed: int, skip: Skip) -> None:
         self._origin = origin_of(front)
@@ -65,7 +79,7 @@ class Frontier:
         self.ruled_out: deque[Candidate] = deque()
         self.hubs: list[tuple[int, int, str]] = []
         """Tag and index pages: not to be scored, but their links lead to pages that are."""
-        self._waiting: list[tuple[list[tuple[bytes, str]], str]] = []
+        self._waiting: list[_Unchecked] = []
         self._drawn = 0
         self.language = ENGLISH
         self.found = 0
@@ -73,7 +87,7 @@ class Frontier:
 
     def __len__(self) -> int:
         """The most pages that can still be drawn."""
-        return len(self._pages) + sum(len(rest) for rest, _ in self._waiting)
+        return len(self._pages) + sum(len(rest.links) for rest in self._waiting)
 
     def holds(self, url: str) -> bool:
         return site_key(url) == self._site and in_scope(url, self._scope)
@@ -92,9 +106,9 @@ class Frontier:
         ordered = sorted((draw_order(link, self._seed), link) for link in set(links))
         if followed:
             self._take(ordered, base, MAX_TAKEN, followed=True)
-        elif rest := self._take(ordered, base, FIRST_TAKEN, followed=False):
+        elif rest := self._take(ordered, base, FIRST_TAKEN):
             self.found += len(rest)
-            self._waiting.append((rest[:MAX_WAITING], base))
+            self._waiting.append(_Unchecked(rest[:MAX_WAITING], base))
         return self.usable - before
 
     def leave_out(self, links: Iterable[str], base: str) -> None:
@@ -110,25 +124,25 @@ class Frontier:
     def put_off(self) -> None:
         """Draw the pages known so far after any that are found later."""
         self._pages = [(tier + MAX_ALIKE, place, url) for tier, place, url in self._pages]
-        self._waiting.clear()
+        for rest in self._waiting:
+            rest.tier += MAX_ALIKE
 
     def pop(self) -> str:
         self._drawn += 1
         url = heapq.heappop(self._pages)[2]
         if self._drawn >= FIRST_TAKEN or not self._pages:
             while self._waiting:
-                rest, base = self._waiting.pop()
-                self.found -= len(rest)
-                untaken = self._take(rest, base, MAX_TAKEN - FIRST_TAKEN, followed=False)
-                self.found += len(untaken)
+                rest = self._waiting.pop()
+                untaken = self._take(rest.links, rest.base, MAX_TAKEN - FIRST_TAKEN, rest.tier)
+                self.found -= len(rest.links) - len(untaken)
         return url
 
     def pop_hub(self) -> str:
         return heapq.heappop(self.hubs)[2]
 
     def _take(
-        self, ordered: list[tuple[bytes, str]], base: str, wanted: int, *, followed: bool
-    ) -> list[tuple[bytes, str]]:
+        self, ordered: Ordered, base: str, wanted: int, tier: int = 0, *, followed: bool = False
+    ) -> Ordered:
         """Admit links until `wanted` are pages in the main language, and return the rest."""
         before, taken = self.usable, 0
         for position, (place, link) in enumerate(ordered):
@@ -142,7 +156,7 @@ class Frontier:
                 usable = self.usable
                 folder = LANGUAGE_FOLDER.match(key)
                 is_translation = folder is not None and folder[1] != self.language
-                self._admit(url, key, MAX_ALIKE * is_translation, place, followed)
+                self._admit(url, key, tier + MAX_ALIKE * is_translation, place, followed)
                 taken += 0 if is_translation else self.usable - usable
         return []
 

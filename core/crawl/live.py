@@ -95,7 +95,7 @@ class LiveSite(Site):
         self._guesses: deque[str] = deque()
         self._follows_links = False
         self._draws = 0
-        self._too_old = 0
+        self._has_old_pages = False
         self._hubs_visited = 0
         if isinstance(front.page, Reply):
             self._in_hand[page_key(front.page.url)] = front.page
@@ -198,9 +198,6 @@ class LiveSite(Site):
             await self._visit_hub(frontier.pop_hub())
         if not frontier:
             await self._guess()
-        if self._too_old:
-            since = self._client.settings.since
-            self.notes.append(f"Pages that its sitemap dates before {since} were not fetched.")
         self._draws += 1
 
     async def _find_sitemaps(self) -> None:
@@ -219,13 +216,13 @@ class LiveSite(Site):
 
     @property
     def _has_list(self) -> bool:
-        return bool(self._frontier.usable or self._too_old)
+        return bool(self._frontier.usable or self._has_old_pages)
 
     async def _guess(self) -> None:
         """Try the paths where a list may be, until one has pages."""
         while self._guesses and not self._frontier:
             self._sitemaps.add([self._guesses.popleft()], self._url)
-            if await self._fetch_sitemaps() or self._too_old:
+            if await self._fetch_sitemaps() or self._has_old_pages:
                 self._guesses.clear()
 
     async def _fetch_sitemaps(self) -> int:
@@ -254,7 +251,9 @@ class LiveSite(Site):
             old = [link for link in pages if sitemap.changed.get(link, cut) < cut]
             pages = [link for link in pages if sitemap.changed.get(link, cut) >= cut]
             await asyncio.to_thread(self._frontier.leave_out, old, url)
-            self._too_old += len(old)
+            if old and not self._has_old_pages:
+                self._has_old_pages = True
+                self.notes.append(f"Pages that its sitemap dates before {since} were not fetched.")
         found = self._frontier.found
         added = await self._frontier.add_list(pages, url)
         if pages and not sitemap.is_feed and self._frontier.found == found:

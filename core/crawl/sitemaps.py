@@ -94,6 +94,7 @@ class _Collector:
         self._is_permalink = True
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self._note_bare_link()
         self._open.append(tag.rpartition("}")[2].rpartition(":")[2])
         self._text = ""
         self.gap = 0
@@ -112,11 +113,12 @@ class _Collector:
             self._text += text
 
     def end(self, tag: str) -> None:
+        self._note_bare_link()
         text, self._text = self._text.strip(), ""
         match self._open[-2:]:
             case ["url" | "sitemap", "loc"] | ["item", "link"] if text:
                 if self._link and not self.sitemap.is_feed:  # The entry before was never closed.
-                    self._end_entry("")
+                    self._end_entry()
                 self._link = self._link or text
             case ["item" | "entry", "origLink"]:  # FeedBurner's own link only redirects to this.
                 self._link = text
@@ -126,17 +128,22 @@ class _Collector:
                 with suppress(ValueError):
                     self._day = date.fromisoformat(text[:10]).isoformat()
             case [_, "item" | "entry"] | ["urlset" | "sitemapindex", "url" | "sitemap" | "loc"]:
-                self._end_entry(text)
+                self._end_entry()
         del self._open[-1:]
 
     def close(self) -> None:
         """A file that is cut short may end inside an entry."""
         if self._link:
-            self._end_entry("")
+            self._end_entry()
 
-    def _end_entry(self, own_text: str) -> None:
-        bare = own_text if _is_link(own_text) else ""  # Some generators leave out <loc>.
-        text = self._link or self._spare_link or bare
+    def _note_bare_link(self) -> None:
+        """Some generators write the address straight into its entry, with no <loc>."""
+        is_entry = len(self._open) == 3 and not self.sitemap.is_feed
+        if is_entry and _is_link(self._text.strip()):
+            self._spare_link = self._text
+
+    def _end_entry(self) -> None:
+        text = self._link or self._spare_link
         link = ENTITY.sub(lambda entity: html.unescape(entity[0]), text).strip()
         day, self._link, self._spare_link, self._day = self._day, "", "", ""
         if not 0 < len(link) <= MAX_URL_LENGTH:

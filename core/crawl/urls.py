@@ -32,7 +32,9 @@ _PLAIN_ACTION = (
 ACTION_PATH = re.compile(
     rf"/(?:{_PLAIN_ACTION})(?:\.\w{{2,4}})?(?:/\d[^/]*)*/?$"
     rf"|[/_]{_STORE}/(?:index/)?(?:{_VERB}|change|update)(?:[/.]|$)|/cart/\d+:\d|^/discount/[^/-]+$"
-    rf"|/(?!(?:19|20)\d\d/|[0-3]\d/)\d+/{_VERB}/?$|/{_VERB}/\d+/?$|/{_VERB}\.(?:php|aspx?|cgi)$"
+    rf"|(?<!/\d\d\d\d)(?<!/\d\d\d\d/\d\d)/(?!(?:19|20)\d\d/)\d+/{_VERB}/?$"
+    rf"|/{_VERB}/(?!(?:19|20)\d\d\b)\d+/?$"
+    rf"|/{_VERB}\.(?:php|aspx?|cgi)$"
     r"|/wp-(?:cron|comments-post)\.php$|/(?:form_key|uenc)/",
     re.IGNORECASE,
 )

@@ -1,11 +1,24 @@
+import asyncio
 import gzip
 import json
+import time
 from dataclasses import replace
 from urllib.parse import parse_qs, urlsplit
 
 import brotli
 import pytest
-from crawling import Answer, blog, crawl, linking, posts, redirect
+from crawling import (
+    Answer,
+    blog,
+    crawl,
+    hang_up,
+    in_turn,
+    linking,
+    posts,
+    read_site,
+    redirect,
+    with_crawler,
+)
 
 from sitelens.core.crawl.archives import commoncrawl, wayback
 from sitelens.core.crawl.http import guard
@@ -248,3 +261,56 @@ def test_a_domains_last_years_are_read_before_its_earlier_ones(web):
     archive = web(wayback_routes() | {CDX: json.dumps([["timestamp", "original"], *rows])})
     paths = from_wayback(archive).paths
     assert (set(paths[:20]), len(paths)) == (set(posts(20)), 80)
+
+
+def test_all_scans_share_one_connection_to_wayback(web):
+    moved = {
+        f"/web/20210601120000id_/{SITE}/blog/post-0": Answer(
+            "Moved", 302, headers=[("Location", "/a")]
+        )
+    }
+    archive = web(wayback_routes() | moved)
+
+    async def three(crawler):
+        def scan():
+            return read_site(crawler, SITE, source="wayback", wayback_url=archive.url)
+
+        return [*await asyncio.gather(scan(), scan()), await scan()]
+
+    assert [len(result.pages) for result in with_crawler(three)] == [20] * 3
+    assert archive.connections == 1
+
+
+def test_the_index_is_tried_again_and_given_longer_than_a_page(web):
+    routes = wayback_routes()
+    slow = lambda request: time.sleep(0.7) or routes[CDX](request)  # noqa: E731
+    index = in_turn(Answer(status=504), hang_up, Answer(status=429), slow, routes[CDX])
+    archive = web(routes | {CDX: index})
+    result = from_wayback(archive, request_seconds=0.6, want=1)
+    assert (len(result.pages), result.summary.incomplete) == (1, False)
+    assert archive.log[3].at - archive.log[2].at >= 0.05
+    assert sum(CDX in path for path in archive.paths) == 5
+
+
+@pytest.mark.parametrize("failure", [hang_up, Answer(status=504)])
+def test_wayback_keeps_its_captures_when_a_later_query_fails(web, failure):
+    rows = [["20260101000000", SITE + path] for path in posts(20)]
+    index = in_turn(json.dumps([["timestamp", "original"], *rows]), failure)
+    result = from_wayback(web(wayback_routes() | {CDX: index}))
+    assert (len(result.pages), result.summary.incomplete) == (20, True)
+
+
+@pytest.mark.parametrize("failure", [hang_up, Answer(status=503)])
+def test_so_does_common_crawl(common_crawl, failure):
+    common_crawl.routes["/CC-MAIN-2023-10-index"] = failure
+    result = from_common_crawl(common_crawl)
+    assert (len(result.pages), result.summary.incomplete) == (19, True)
+    assert "2024-10-index?url=" in result.summary.captures[result.pages[0].url]
+
+
+def test_a_pages_link_is_to_the_capture_that_the_archive_really_sent(web):
+    earlier = Answer("Text", headers=[("Memento-Datetime", "Sat, 01 May 2021 00:00:07 GMT")])
+    archive = web(wayback_routes() | {f"/web/20210601120000id_/{SITE}/blog/post-0": earlier})
+    links = from_wayback(archive).summary.captures
+    assert links[f"{SITE}/blog/post-0"] == f"{archive.url}/web/20210501000007/{SITE}/blog/post-0"
+    assert links[f"{SITE}/blog/post-1"] == f"{archive.url}/web/20210601120000/{SITE}/blog/post-1"

@@ -17,6 +17,7 @@ from crawling import (
     with_crawler,
 )
 
+from sitelens.core.crawl.urls import draw_order
 from sitelens.core.filter.urls import url_rejection
 
 
@@ -209,3 +210,29 @@ def test_a_sitemap_that_fails_is_reported(web, status, incomplete):
     server = web({"/": linking(*posts(3)), "/sitemap.xml": Answer(status=status), **posts(3)})
     summary = crawl(server.url).summary
     assert summary.incomplete == ("may be missing" in "".join(summary.notes)) == incomplete
+
+
+def test_since_skips_what_the_sitemap_dates_earlier_even_if_it_is_linked(web):
+    days = {"/old": "2020-01-01", "/new": "2025-06-01T08:00:00Z", "/undated": ""}
+    entries = (
+        f"<url><lastmod>{day}</lastmod><loc>{path}</loc></url>" for path, day in days.items()
+    )
+    sitemap = f"<urlset>{''.join(entries)}</urlset>"
+    server = web({"/": linking(*days), "/sitemap.xml": sitemap, **dict.fromkeys(days, "Text")})
+    result = crawl(server.url, since="2025-06-01")
+    assert sorted(result.paths) == ["/new", "/undated"]
+    assert "before 2025-06-01" in result.summary.notes[0]
+
+
+def test_the_main_language_is_that_of_the_front_page(web):
+    pages = posts(5, "/en") | posts(5, "/de")
+    server = web({"/": '<html lang="de-AT">', "/sitemap.xml": urlset(pages), **pages})
+    assert set(crawl(server.url, want=5).paths) == set(posts(5, "/de"))
+
+
+def test_a_long_sitemap_is_drawn_in_one_order_to_its_end(web):
+    listed = list(posts(300))
+    server = web({"/": "", "/sitemap.xml": urlset(listed), "*": "page"})
+    result = crawl(server.url)
+    assert result.paths == sorted(listed, key=lambda path: draw_order(path, 0))
+    assert result.summary.urls_found == 300

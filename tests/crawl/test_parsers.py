@@ -34,6 +34,12 @@ PLAIN = urlset([escape(A), B])
         urlset([A, B]),
         urlset([f"\n <![CDATA[{A}]]> ", "https://a.test/&#233;"]),
         gzip.compress(gzip.compress(PLAIN.encode())) + b"junk",
+        PLAIN.replace("<loc>", "").replace("</loc>", ""),
+        PLAIN.replace("<url>", "").replace("</url>", ""),
+        f"<rss><item><guid>{A}</guid></item><item><guid isPermaLink='false'>/7</guid></item>"
+        f"<item><guid>/?p=8</guid><link>{B}</link></item></rss>",
+        f"<feed><entry><id>{A}</id></entry><entry><id>tag:a,1</id></entry><entry><link href='/r'/>"
+        f"<feedburner:origLink>{B}</feedburner:origLink></entry></feed>",
         f"\ufeff{A}\r\n\r\n{B}\r\n",
         f"<rss><channel><link>/</link><item><link>{A}</link></item><item><link>{B}</link></item>",
         f'<feed><link href="/"/><entry><link href="{escape(A)}"/><link rel="edit" href="/e"/>'
@@ -42,6 +48,21 @@ PLAIN = urlset([escape(A), B])
 )
 def test_a_broken_sitemap_reads_like_a_clean_one(file):
     assert parse_sitemap(file if isinstance(file, bytes) else file.encode()).pages == [A, B]
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        "<sitemapindex><sitemap>/a</sitemap><sitemap><lastmod/></sitemap><sitemap/></sitemapindex>",
+        "<sitemapindex><sitemap> /a <lastmod>2025-01-01</lastmod></sitemap></sitemapindex>",
+        "<sitemapindex><url><loc>/a</loc></url></sitemapindex>",
+        "<sitemapindex><loc>/a</loc></sitemapindex>",
+        "<urlset><sitemap><loc>/a</loc></sitemap></urlset>",
+    ],
+)
+def test_a_broken_index_reads_like_a_clean_one(file):
+    sitemap = parse_sitemap(file.encode())
+    assert (sitemap.children, sitemap.pages) == (["/a"], [])
 
 
 def test_an_html_page_or_damaged_gzip_is_no_sitemap():
@@ -133,6 +154,7 @@ def test_a_normal_url_is_stable_and_means_the_same_to_the_http_client(link):
 @given(json_values.map(lambda value: json.dumps(value).encode()) | st.binary())
 def test_an_archives_reply_gives_sound_addresses_or_a_named_failure(data):
     found = [capture.url for capture in commoncrawl.parse_index(data)]
+    found += [capture.url for capture in wayback.parse_pywb_index(data)]
     with suppress(FetchError):
         found += [capture.url for capture in wayback.parse_index(data)]
     with suppress(FetchError):

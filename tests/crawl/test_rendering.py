@@ -3,7 +3,7 @@ import json
 import socket
 
 import pytest
-from crawling import Answer, crawl, posts, read_site, resolver
+from crawling import Answer, crawl, posts, read_site, redirect, resolver
 from playwright.async_api import BrowserType, Error
 
 from sitelens.core.crawl import browser
@@ -112,3 +112,40 @@ def test_a_browser_that_fails_in_its_sandbox_is_not_run_without_it(web, monkeypa
     monkeypatch.setattr(browser, "_is_root", lambda: False)
     assert "sandbox" in crawl(web(app()).url, browser="auto").stop.reason
     assert set(sandboxed) == {True}
+
+
+def test_a_scripts_own_headers_reach_its_api_and_no_further(web, render):
+    elsewhere = web({"*": Answer("{}", type="application/json")})
+
+    def rows(request):
+        return Answer(TEXT if request.headers["apikey"] == "public" else "")
+
+    api = web({"/rows": rows, "/moved": redirect(f"{elsewhere.url}/there")})
+    script = f"""const headers = {{apikey: "public", "X-HTTP-Method-Override": "DELETE"}};
+    fetch("{api.url}/moved", {{headers}}).then(() => fetch("{api.url}/rows", {{headers}}))
+        .then(reply => reply.text()).then(text => document.body.append(text.toUpperCase()))"""
+    site = web({"/page": f"<body><script>{script}</script>"})
+    (page,) = render(site.url, pages=[f"{site.url}/page"]).pages
+    assert TEXT.upper().encode() in page.body
+    assert not any("method" in name.lower() for request in api.log for name in request.headers)
+    assert [request.headers.get("apikey") for request in elsewhere.log] == [None, None]
+
+
+def test_browsers_are_found_where_macos_and_windows_keep_them(tmp_path, monkeypatch):
+    programs = [
+        tmp_path / "Microsoft/Edge/Application/msedge.exe",
+        tmp_path / "Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    ]
+    for program in programs:
+        program.parent.mkdir(parents=True)
+        program.touch()
+    for name in ("PATH", "HOME", "PROGRAMFILES(X86)"):
+        monkeypatch.setenv(name, str(tmp_path))
+    assert set(map(str, programs)) <= set(browser.installed_browsers())
+
+
+def test_a_browser_that_will_not_start_is_quoted(web, tmp_path):
+    broken = tmp_path / "chrome"
+    broken.write_text("#!/bin/sh\necho 'libnss3.so: cannot open shared object file' >&2\nexit 127")
+    broken.chmod(0o700)
+    assert "libnss3.so" in crawl(web(app()).url, browser=str(broken)).stop.reason

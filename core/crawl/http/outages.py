@@ -89,6 +89,13 @@ class Outages:
         self._answer.set()
 
     def unanswered(self, site: str, contact: Contact) -> None:
+        before = self._silent.get(site)
+        # A site that never answered may be dead, but even "no such name" shows that DNS is back.
+        is_first_sign = before and before.looks_local and not contact.looks_local
+        if is_first_sign and self.is_waiting and site not in self._working:
+            self._recovered_at = time.monotonic()
+            self._silent.clear()
+            self._answer.set()
         _keep(self._silent, site, contact, most=10 * KEPT)
 
     async def waited_out(self, started: float) -> bool:
@@ -116,7 +123,8 @@ class Outages:
             return LONGEST_WAIT if len(servers) >= MANY_SITES else LONGEST_WAIT_IN_DOUBT
         if sum(contact.looks_local for contact in self._silent.values()) >= MANY_FROM_THE_START:
             return LONGEST_WAIT_IN_DOUBT
-        return WAKING_SECONDS if self._woke_at > self._answered_at else 0.0
+        # Wi-Fi takes a while to come back.
+        return WAKING_SECONDS if time.monotonic() - self._woke_at < WAKING_SECONDS else 0.0
 
     async def _inquire(self) -> None:
         self._answer.clear()
