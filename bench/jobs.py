@@ -1,39 +1,41 @@
 """Jobs at full size, through the real worker and models. Each part uses a new data folder.
 
-    python bench/jobs.py PATH/TO/serve-sites site batch hosts kills store
+    python bench/jobs.py CORPUS site batch hosts kills store
 
-site    a 20-page site with the models loaded: time, and peak memory of all the processes
-batch   pages a second of a list of new text, beside the scorer alone on the same texts
-hosts   memory over a job of many hosts, whose sites repeat so that the score cache carries it
+site    a 20-page site with the models loaded: time to the first answer and the end, and peak memory
+batch   pages a second of a list at full depth, beside the scorer alone on the same texts
+hosts   memory over a list of many hosts
 kills   the worker is killed at random moments: nothing may be lost, repeated or corrupt
-store   loading a job's results, beside SQLite fetching the bare rows
+store   queueing, storing and loading a long list, beside SQLite fetching the bare rows
 """
 
 import argparse
-import csv
+import hashlib
 import json
 import os
 import random
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from itertools import islice
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
 import psutil
+from serve_sites import serving
 
 from sitelens import api
-from sitelens.core.intake.targets import parse_target
 from sitelens.core.pipeline.scores import TextScorer
-from sitelens.core.records.scan import Conclusion, JobSource
+from sitelens.core.records.fetch import Fetched
+from sitelens.core.records.page import Page
+from sitelens.core.records.scan import Conclusion, JobSource, Provenance, Visit, Visited
+from sitelens.core.records.target import Target
 from sitelens.core.records.verdict import Decision, Judgement, Verdict
 from sitelens.core.service.preferences import open_store
 from sitelens.core.settings import home
-from sitelens.core.store import jobs, progress
+from sitelens.core.store import progress, queueing
+from sitelens.core.store.database import Store
 from sitelens.core.worker.batches import BATCH
 
 WARM_UP = "This sentence is here only so that the models are loaded before any timing starts. " * 9
@@ -42,26 +44,17 @@ WARM_UP = "This sentence is here only so that the models are loaded before any t
 @contextmanager
 def new_home() -> Iterator[None]:
     with tempfile.TemporaryDirectory() as folder:
-        os.environ.update(SITELENS_HOME=folder, SITELENS_ALLOW_PRIVATE="127.1.0.0/16")
+        os.environ.update(SITELENS_HOME=folder, SITELENS_ALLOW_PRIVATE="127.0.0.0/8")
         try:
             yield
         finally:
             api.stop_worker()
 
 
-@contextmanager
-def served(options: argparse.Namespace, count: int, *more: str) -> Iterator[list[dict[str, str]]]:
-    command = [sys.executable, options.server, f"--count={count}", f"--port={options.port}", *more]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield list(islice(csv.DictReader(server.stdout or ()), count))
-        finally:
-            server.terminate()
-
-
-def repeating(options: argparse.Namespace) -> list[str]:
-    with served(options, options.distinct) as sites:
-        return [f"--site={site['site']}" for site in sites]
+def served(
+    options: argparse.Namespace, count: int, **more: object
+) -> AbstractContextManager[list[dict[str, str]]]:
+    return serving(options.corpus, count=count, port=options.port, **more)
 
 
 def worker() -> psutil.Process:
@@ -77,10 +70,12 @@ def megabytes() -> float:
     return total / 1e6
 
 
-def watch(sites: Sequence[dict[str, str]]) -> tuple[int, float, list[tuple[float, float]]]:
+def watch(
+    sites: Sequence[dict[str, str]], **settings: str
+) -> tuple[int, float, list[tuple[float, float]]]:
     """Run a job. Gives its ID, its seconds, and samples of its progress with the memory in use."""
     began = time.perf_counter()
-    job_id = api.submit([site["url"] for site in sites])
+    job_id = api.submit([site["url"] for site in sites], api.load_settings(**settings))
     samples = [(job.progress, megabytes()) for job in api.follow(job_id)]
     return job_id, time.perf_counter() - began, samples
 
@@ -95,19 +90,24 @@ def site(options: argparse.Namespace) -> None:
     with new_home(), served(options, 3) as sites:
         print(f"Worker and models ready in {timed(lambda: api.score_texts(WARM_UP)):.1f} s")
         for one in sites:
-            job_id, seconds, samples = watch([one])
-            (result,) = api.results(job_id)
+            began = time.perf_counter()
+            (queued,) = api.results(api.submit(one["url"]))
+            while api.get_scan(queued.scan_id).judgement is None:
+                time.sleep(0.1)
+            first = time.perf_counter() - began
+            used = [megabytes() for _ in api.follow(api.get_scan(queued.scan_id).job_id)]
+            seconds, result = time.perf_counter() - began, api.get_scan(queued.scan_id)
             print(
                 f"{one['label']} site by {one['discovery']}: {result.verdict},"
                 f" {result.pages_scored} pages in {seconds:.1f} s,"
-                f" peak {max(used for _, used in samples):,.0f} MB"
+                f" first answer in {first:.1f} s, peak {max(used):,.0f} MB"
             )
 
 
 def batch(options: argparse.Namespace) -> None:
     with new_home(), served(options, options.batch) as sites:
         api.score_texts(WARM_UP)
-        job_id, seconds, samples = watch(sites)
+        job_id, seconds, samples = watch(sites, depth="full")
         scans = [api.get_scan(result.scan_id) for result in api.results(job_id)]
     texts = [visit.text for scan in scans for visit in scan.pages if visit.scores]
     with new_home():
@@ -123,7 +123,7 @@ def batch(options: argparse.Namespace) -> None:
 
 
 def hosts(options: argparse.Namespace) -> None:
-    with new_home(), served(options, options.hosts, *repeating(options)) as sites:
+    with new_home(), served(options, options.hosts) as sites:
         job_id, seconds, samples = watch(sites)
         print(f"{len(sites):,} hosts in {seconds:,.0f} s: {json.dumps(api.job(job_id).verdicts)}")
         fifths = [[used for at, used in samples if n / 5 <= at <= (n + 1) / 5] for n in range(5)]
@@ -132,8 +132,8 @@ def hosts(options: argparse.Namespace) -> None:
 
 
 def kills(options: argparse.Namespace) -> None:
-    draw, names = random.Random(0), repeating(options)
-    with new_home(), served(options, 8 * options.kills, *names, f"--log={home()}/log") as sites:
+    draw = random.Random(0)
+    with new_home(), served(options, 8 * options.kills, log=home() / "log") as sites:
         job_id = api.submit([site["url"] for site in sites])
         pages: dict[str, float] = {}
         finished: dict[str, float] = {}
@@ -179,29 +179,51 @@ def _check_and_note(pages: dict[str, float], finished: dict[str, float]) -> None
 
 
 def store(options: argparse.Namespace) -> None:
-    draw, detectors = random.Random(0), [n for n in api.reference().detectors if "falcon" not in n]
-    targets = [parse_target(f"site-{n}.example") for n in range(options.stored)]
-    with new_home(), open_store().connected() as db:
-        began = time.perf_counter()
-        job_id = jobs.create_job(
-            open_store(), targets, api.load_settings(), "Made up", JobSource(), ""
-        )
-        print(f"{len(targets):,} sites queued in {time.perf_counter() - began:.2f} s")
-        for scan_id, _ in progress.claim(open_store(), job_id, len(targets)):
-            deciles = tuple(sorted(draw.random() for _ in range(9)))
-            decisions = dict.fromkeys(detectors, Decision(deciles, -1.0, deciles, True))
-            judgement = Judgement(Verdict.NO_LLM_SIGNAL, WARM_UP[:90], -1.0, decisions=decisions)
-            progress.finish(
-                open_store(), scan_id, Conclusion(judgement, None, None, True), "", {}, ""
-            )
-        reads: dict[str, Callable[[], object]] = {
-            "bare rows": lambda: db.execute("SELECT * FROM scans").fetchall(),
+    draw, count = random.Random(0), options.stored
+    deciles = tuple(sorted(draw.random() for _ in range(9)))
+    decisions = dict.fromkeys(
+        ["combined", "style", "phrasing"], Decision(deciles, -1, deciles, True)
+    )
+    judgement = Judgement(Verdict.NO_LLM_SIGNAL, WARM_UP[:90], -1.0, decisions=decisions)
+    targets = (Target(f"site-{n}.example", f"https://site-{n}.example/") for n in range(count))
+    with new_home(), (kept := open_store()).kept_open():
+        began = time.process_time()
+        job_id = queueing.create_job(kept, targets, api.load_settings(), "", JobSource(), "")
+        print(f"{count:,} sites queued in {time.process_time() - began:.2f} s of CPU")
+        began = time.process_time()
+        while claimed := progress.claim(kept, job_id, 100):
+            for work in claimed:
+                for event in _made_up_pages(work.target):
+                    progress.record(kept, work.scan_id, event)
+                conclusion = Conclusion(judgement, None, None, True)
+                progress.finish(kept, work.scan_id, conclusion, Provenance(""))
+        rate = count / (time.process_time() - began)
+        print(f"Stored page by page, as the worker does: {rate:,.0f} five-page sites a CPU second")
+        loads: dict[str, Callable[[], object]] = {
+            "bare rows": lambda: _bare_rows(kept),
             "results": lambda: api.results(job_id),
+            "latest ten": lambda: api.results(limit=10),
             "progress": lambda: api.job(job_id),
-            "one scan": lambda: api.find_scan(targets[-1].url),
+            "one scan": lambda: api.find_scan(f"site-{count - 1}.example"),
         }
-        for name, read in reads.items():
-            print(f"{name}: {median(timed(read) for _ in range(5)) * 1000:,.0f} ms")
+        for name, load in loads.items():
+            print(f"{name}: {median(timed(load) for _ in range(3)) * 1000:,.0f} ms")
+
+
+def _made_up_pages(target: Target) -> Iterator[Visited]:
+    """Each page as it arrives, and again with its scores."""
+    for position in range(5):
+        url = f"{target.url}{position}"
+        text = f"{url} {WARM_UP}"
+        digest = hashlib.sha256(text.encode()).hexdigest()
+        visit = Visit(position=position, url=url, sha256=digest, page=Page(url=url, prose=text))
+        yield Visited(visit, Fetched(url, text.encode() * 10, "text/html"))
+        yield Visited(replace(visit, text=text, scores={"phrasing": -1.0}))
+
+
+def _bare_rows(store: Store) -> object:
+    with store.connected() as db:
+        return db.execute("SELECT * FROM scans").fetchall()
 
 
 PARTS = {part.__name__: part for part in (site, batch, hosts, kills, store)}
@@ -210,12 +232,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("server", type=Path, help="the serve-sites script")
+    parser.add_argument("corpus", type=Path, help="labelled pages, as JSON Lines")
     parser.add_argument("parts", nargs="+", choices=PARTS)
     parser.add_argument("--port", type=int, default=8740)
     parser.add_argument("--batch", type=int, default=12, help="sites of new text")
     parser.add_argument("--hosts", type=int, default=1000)
-    parser.add_argument("--distinct", type=int, default=5, help="sites that the hosts repeat")
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--stored", type=int, default=10_000)
     arguments = parser.parse_args()

@@ -27,7 +27,7 @@ _CHANGING = (
 )
 _RESULT_COLUMNS = """site, finished_at, verdict, reason, margin, decided_by, llm_share, share_low,
     share_high, deciles, depth, language, classifiers, retryable, may_pass, pages_visited,
-    pages_scored, pages_dropped, settings"""
+    pages_scored, pages_dropped, settings, started_at"""
 
 
 @dataclass(frozen=True)

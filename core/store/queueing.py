@@ -366,7 +366,8 @@ def _copy_scan(db: Connection, scan_id: int, job_id: int, settings: Settings | N
         (job_id, settings and dump(settings), scan_id),
     ).lastrowid
     assert copy_id
-    if scan_row(db, scan_id)["pages_dropped"]:
+    if scan_row(db, scan_id)["pages_dropped"]:  # It will be crawled anew.
+        db.execute("UPDATE scans SET started_at = NULL WHERE id = ?", (copy_id,))
         return copy_id
     db.execute(
         "INSERT INTO evidence (scan_id, crawl) SELECT ?, crawl FROM evidence WHERE scan_id = ?",

@@ -34,7 +34,8 @@ _REVIEWED = "LEFT JOIN reviews r USING (site, view)"
 _SCANS = f"SELECT {_COLUMNS}, s.target, 0 AS reused, 0 AS awaits FROM scans s {_REVIEWED}"
 _ENTRIES = (
     f"SELECT {_COLUMNS}, e.position, e.target, e.reused,"
-    " s.may_pass AND (SELECT second_try_ahead FROM jobs WHERE id = e.job_id) AS awaits"
+    " s.may_pass AND (SELECT second_try_ahead AND state != 'cancelled' FROM jobs"
+    " WHERE id = e.job_id) AS awaits"
     " FROM entries e"
     f" JOIN scans s ON s.id = e.scan_id {_REVIEWED}"
 )

@@ -126,7 +126,8 @@ def test_every_command_and_option_is_documented(name):
 
 def test_every_setting_is_documented_with_its_default():
     manual = (DOCS / "commands.md").read_text()
-    rows = dict(re.findall(r"^\| `([a-z_]+)` \| (.*?) \|", manual.split("## Settings")[1], re.M))
+    table = manual.split("## Settings")[1].split("###")[0]
+    rows = dict(re.findall(r"^\| `([a-z_]+)` \| (.*?) \|", table, re.M))
     defaults = {
         name: f"`{value:g}`" if isinstance(value, float) else f"`{value}`".lower()
         for name, value in vars(Settings()).items()

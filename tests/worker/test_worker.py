@@ -1,17 +1,21 @@
 """Jobs through a real worker process, with stand-in scores."""
 
 import threading
+import time
 from collections import Counter
 from dataclasses import replace
 
 import pytest
+from click.testing import CliRunner
 from crawling import Answer
 from homes import sitelens
 from sites import human_articles, llm_articles
 from waiting import hold_after, running, until, visited
 
 from sitelens import api
+from sitelens.core.cli import following, main
 from sitelens.core.intake.targets import parse_target
+from sitelens.core.service.jobs import POLL_SECONDS
 from sitelens.core.service.preferences import open_store
 from sitelens.core.settings import home
 from sitelens.core.worker.loop import SITES_IN_FLIGHT
@@ -120,6 +124,26 @@ def test_a_list_goes_through_the_command_line_and_its_failure_is_retried(blog, t
     assert f"{down.site}  not_enough_prose  A verdict needs 15 pages" in done.stdout
     assert good.paths == []
     assert len(api.history(down.site)) == 1
+
+
+@pytest.mark.parametrize("long_list", [False, True])
+def test_a_site_that_was_down_is_printed_once_after_its_second_try(blog, monkeypatch, long_list):
+    down, slow = blog(llm_articles(6)), blog(llm_articles(1))
+    working, post = down.routes, slow.routes["/blog/post-0"]
+    down.routes = {"*": Answer("Back soon", 500)}
+
+    def once_the_other_has_failed(_):
+        until(lambda: api.results(api.jobs(1)[0].id)[0].awaits_second_try)
+        down.routes = working
+        time.sleep(3 * POLL_SECONDS)  # For the command to see the failure.
+        return post
+
+    slow.routes["/blog/post-0"] = once_the_other_has_failed
+    if long_list:
+        monkeypatch.setattr(following, "RESULTS_AT_ONCE", 1)
+    lines = CliRunner().invoke(main, ["scan", down.url, slow.url]).stdout.splitlines()
+    in_order = [[down.site, "llm_dominant"], [slow.site, "not_enough_prose"]]
+    assert [line.split()[:2] for line in lines] == (in_order[::-1] if long_list else in_order)
 
 
 def test_a_rescore_still_says_why_pages_were_missed(blog):
