@@ -50,6 +50,7 @@ from sitelens.core.service.results import list_results as results
 from sitelens.core.service.results import site_history as history
 from sitelens.core.service.results import site_report as report
 from sitelens.core.service.texts import score_texts
+from sitelens.core.service.warcs import save_warc, submit_warcs
 
 __all__ = [
     "SitelensError",
@@ -81,12 +82,14 @@ __all__ = [
     "retry",
     "review",
     "save_settings",
+    "save_warc",
     "scan",
     "scan_again",
     "score_texts",
     "shared_ids",
     "stop_worker",
     "submit",
+    "submit_warcs",
     "surprise",
     "wait",
     "worker_status",

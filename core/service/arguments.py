@@ -40,15 +40,18 @@ def _fitted(name: str, value: Any, annotation: Any) -> Any:
         if not hasattr(value, "write") or isinstance(value, io.TextIOBase):
             raise InputError(f"`{name}` must be a file that was opened with open(path, 'wb').")
         return value
-    if annotation == Iterable[int] and isinstance(value, Iterable) and not isinstance(value, str):
-        return [_fitted(name, each, int) for each in value]
+    if get_origin(annotation) is Iterable:
+        several = isinstance(value, Iterable) and not isinstance(value, str)
+        return [
+            _fitted(name, each, *get_args(annotation)) for each in (value if several else [value])
+        ]
     is_union = get_origin(annotation) in (Union, UnionType)
     kinds = [
         get_origin(kind) or kind for kind in (get_args(annotation) if is_union else [annotation])
     ]
     if Any in kinds or not all(isinstance(kind, type) for kind in kinds):
         return value
-    if isinstance(value, tuple(kinds)) and annotation != Iterable[int]:
+    if isinstance(value, tuple(kinds)):
         return value
     for kind in {int, bool}.intersection(kinds):
         with suppress(ValidationError):

@@ -17,7 +17,7 @@ from sitelens.core.store import jobs as stored_jobs
 from sitelens.core.store import queueing, scans
 
 POLL_SECONDS = 0.2
-RESCORED_WITH = ("strict", "profile", "device", "precision")
+RESCORED_WITH = ("strict", "profile", "device", "precision", "ray")
 Targets = str | Target | Iterable[str | Target]
 
 
@@ -71,7 +71,9 @@ def scan_again(scan_id: int, job_id: int | None = None, **settings: Any) -> int:
     source = settings.get("source") or old.source
     view = {"source": source, "before": "" if source == "live" else old.before, "since": old.since}
     chosen = load_settings(**view | settings)
-    new_job, new_scan = queueing.create_replacement(open_store(), scan_id, job_id, chosen)
+    new_job, new_scan = queueing.create_replacement(
+        open_store(), scan_id, job_id, chosen, new_source="source" in settings
+    )
     _started(new_job)
     return new_scan
 

@@ -97,23 +97,29 @@ def recent_scan(store: Store, target: Target, settings: Settings, reuse: str) ->
 
 
 def create_replacement(
-    store: Store, scan_id: int, in_job: int | None, settings: Settings
+    store: Store, scan_id: int, in_job: int | None, settings: Settings, *, new_source: bool = False
 ) -> tuple[int, int]:
-    """Queue a new scan of a scan's site, to take its row later. Gives the job and the scan."""
+    """Queue a new scan of a scan's site, to take its row later. Gives the job and the scan.
+
+    With `new_source`, a site from WARC files is fetched instead, and their list keeps its row.
+    """
     settings = _resolved(settings, 1)
-    request = hashlib.sha256(dump([scan_id, in_job, settings]).encode()).hexdigest()
+    request = hashlib.sha256(dump([scan_id, in_job, settings, new_source]).encode()).hexdigest()
     with store.write_transaction() as db:
         # The list's own target names the pages that it listed.
         entry = "SELECT target FROM entries WHERE scan_id = ? AND +job_id = ?"
         row = db.execute(entry, (scan_id, in_job)).fetchone() or scan_row(db, scan_id)
         target = parse(Target, row["target"])
+        replaced: tuple[int | None, int | None] = (scan_id, in_job)
+        if new_source and target.warc:
+            target, replaced = replace(target, warc=""), (None, None)
         if not (job_id := _under_way(db, request)):
             job_id = insert_job(db, target.site, 1, settings, JobSource())
             add_targets(db, job_id, [target], settings, None)
             db.execute("UPDATE jobs SET request = ? WHERE id = ?", (request, job_id))
         (new_id,) = db.execute(
             "UPDATE scans SET replaces = ?, replaces_in = ? WHERE job_id = ? RETURNING id",
-            (scan_id, in_job, job_id),
+            (*replaced, job_id),
         ).fetchone()
     return job_id, new_id
 

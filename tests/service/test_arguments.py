@@ -33,7 +33,7 @@ def test_numbers_from_a_data_frame_are_ids():
         (lambda: api.score_texts([None]), "must be a string"),
         (lambda: api.rejudge(1), "`scan` must be a Scan"),
         (lambda: api.review(1, note=5), "`note` must be text"),
-        (lambda: api.complete_scans("12"), "`scan_ids` must be a list"),
+        (lambda: api.complete_scans(["one"]), "`scan_ids` must be a whole number"),
         (lambda: api.export(1, "csv", "verdicts.csv"), "opened with"),
         (lambda: api.export(1, "csv", io.StringIO()), "opened with"),
     ],

@@ -127,6 +127,15 @@ def test_trying_a_failed_row_again_reaches_its_list_and_stays_there():
     assert (row.list_id, api.results(job_id)[0].reused) == (job_id, False)
 
 
+def test_a_site_from_warc_files_can_be_scanned_live_without_changing_their_list():
+    store, captured = open_store(), replace(parse_target("a.example"), warc="/an/index")
+    job_id = queueing.create_job(store, [captured], Settings(), "", JobSource({"warc": "x"}), None)
+    finish(job_id, [DOWN])
+    live, scan_id = queueing.create_replacement(store, 1, job_id, Settings(), new_source=True)
+    finish(live, [LLM])
+    assert (api.get_scan(scan_id).view, verdicts(job_id)) == ("", [DOWN])
+
+
 def test_a_rescan_changes_only_the_list_that_it_was_started_from():
     first = queue("a.example", "b.example")
     finish(first, [HUMAN, HUMAN])
