@@ -110,7 +110,6 @@ class Client:
         """By address without its query: each request that passing trouble defeated."""
         self._connections = lent or Connections(settings, traffic.resolver, traffic.tls)
         self._is_lent = lent is not None
-        self.guard = self._connections.guard
         self._delays: dict[str, float] = {}
         self._seconds_left = settings.site_seconds
         self._failed_running = 0
@@ -285,30 +284,23 @@ class Client:
         self, url: str, site: str, terms: Terms, headers: Mapping[str, str]
     ) -> tuple[Reply, str]:
         """The reply, and the server that sent it."""
-        seconds, host = terms.seconds or self.settings.request_seconds, host_of(url)
-        is_resolved = False
-        try:
-            async with asyncio.timeout(seconds):
-                server_name = server_key(host, await self.guard.vet(host))
-            is_resolved, server = True, self.traffic.servers[server_name]
-            patience = terms.patience + self.settings.delay
-            async with self.traffic.sites[site].turn(self.delay(url), patience) as paused:
-                self._seconds_left -= paused
-                await server.turn(site, patience)
-                sent_at = time.monotonic()
+        seconds = terms.seconds or self.settings.request_seconds
+        patience = terms.patience + self.settings.delay
+        async with self.traffic.sites[site].turn(self.delay(url), patience) as paused:
+            self._seconds_left -= paused
+            server_name = await self._server_of(host_of(url), seconds)
+            server = self.traffic.servers[server_name]
+            await server.turn(site, patience)
+            sent_at = time.monotonic()
+            try:
                 with self.on_the_clock():
                     async with asyncio.timeout(seconds):
                         reply = await self._connections.exchange(
                             url, headers, terms.limit, terms.error_limit, terms.html_only
                         )
-        except TimeoutError as error:
-            what = "no whole reply came" if is_resolved else f"DNS gave no answer for {host}"
-            raise FetchError(
-                Reason.TIMEOUT,
-                f"{what} within {seconds:g} s",
-                connected=is_resolved,
-                looks_local=not is_resolved,
-            ) from error
+            except TimeoutError as error:
+                detail = f"no whole reply came within {seconds:g} s"
+                raise FetchError(Reason.TIMEOUT, detail) from error
         if not (reply.status in (408, 429) or reply.status >= 500) or bot_wall(reply):
             server.accepted()
             return reply, server_name
@@ -318,6 +310,14 @@ class Client:
             is_limit = reply.status == 429
             server.objected(site, sent_at, self.settings.delay, failure.asked, is_limit=is_limit)
         raise failure
+
+    async def _server_of(self, host: str, seconds: float) -> str:
+        try:
+            async with asyncio.timeout(seconds):
+                return server_key(host, await self._connections.guard.vet(host))
+        except TimeoutError as error:
+            detail = f"DNS gave no answer for {host} within {seconds:g} s"
+            raise FetchError(Reason.TIMEOUT, detail, connected=False, looks_local=True) from error
 
 
 def _is_silence(error: FetchError) -> bool:
