@@ -1,7 +1,7 @@
 """A job's driver: it sends each site to its server's scanner, and alone stores the results."""
 
 import asyncio
-import zlib
+import hashlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -72,8 +72,8 @@ class Driver:
         return len(finished)
 
     async def _scan(self, work: Assignment) -> WholeScan:
-        server = await self._server(work)
-        scanner = self._scanners[zlib.crc32(server.encode()) % len(self._scanners)]
+        server = hashlib.sha256((await self._server(work)).encode()).digest()
+        scanner = self._scanners[int.from_bytes(server) % len(self._scanners)]
         answer = await scanner.scan.remote(await self._order(work))
         if isinstance(answer, SitelensError):
             raise answer

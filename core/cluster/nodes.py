@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import ray
 from ray.actor import ActorHandle
@@ -51,9 +51,9 @@ class Scanner:
 
     def __init__(self, make_scorer: MakeScorer) -> None:
         logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
-        self._make_scorer = partial(_NodeScorer, make_scorer)
+        self._make_scorer = cast(MakeScorer, partial(_NodeScorer, make_scorer))
         self._runner: ScanRunner | None = None
-        self._saved: dict[Target, SavedSite | None] = {}
+        self._saved: dict[Target, SavedSite] = {}
         self._places = count()
 
     async def scan(self, order: Order) -> WholeScan | SitelensError:
@@ -68,7 +68,8 @@ class Scanner:
         visits = [visit for visit, _ in order.stored]
         earlier = Earlier(visits, stored_body, order.crawl, complete=work.rescore)
         events = runner.events(work.target, work.settings, (1, next(self._places)), earlier)
-        self._saved[work.target] = order.saved
+        if order.saved:
+            self._saved[work.target] = order.saved
         try:
             async with aclosing(events):
                 async for event in events:

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from sqlite3 import Connection
-from typing import Self
+from typing import Any, Self
 
 from sitelens.core.records.scan import Conclusion, Provenance, Visited
 from sitelens.core.records.verdict import Verdict
@@ -88,7 +88,7 @@ def _drop_pages(db: Connection, scan_id: int) -> None:
 
 def _light(visit: PackedVisit) -> PackedVisit:
     # An empty digest still says that a web page came, which the funnel counts.
-    row = visit.row | _NO_CONTENT | {"sha256": visit.row["sha256"] and ""}
+    row: dict[str, Any] = visit.row | _NO_CONTENT | {"sha256": visit.row["sha256"] and ""}
     if row["page"]:
         page = json.loads(zlib.decompress(row["page"])) | {"text": "", "prose": "", "measures": {}}
         row["page"] = zlib.compress(dump(page).encode())
