@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import rms_norm
 
 from sitelens.core.errors import ModelError
@@ -25,6 +26,8 @@ GPU_TOKEN_BUDGET = 16384
 MAX_PADDING = 0.1
 # After running out of memory, this many batches must fit before a larger one is tried.
 BATCHES_TO_RECOVER = 8
+# Not cuDNN's, which torch prefers on new cards but which plans anew for every length of page.
+ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 _WRITTEN_OUT: dict[str, Callable[[Path, str, str], Network]] = {"llama": Llama, "roberta": Roberta}
 
@@ -101,6 +104,7 @@ class Pair:
             self.token_budget = min(self.full_budget, self.token_budget * 2)
 
     @torch.inference_mode()
+    @sdpa_kernel(ATTENTION_KERNELS)
     def _read_batch(self, texts: Texts, window: Window, probe: Probe | None) -> list[Reading]:
         observed = self.observer.run(texts, window.layers, to_end=window.statistics)
         hidden, parts = self._pool(texts, observed.kept, window, probe)

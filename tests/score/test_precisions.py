@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 import torch
-from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.profiler import ProfilerActivity, profile
 from transformers import AutoModelForCausalLM, FalconConfig
 
 from sitelens.core.errors import ModelError
@@ -40,15 +40,19 @@ def _no_compiled_code_from_other_tests():
     torch.compiler.reset()
 
 
-@pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("precision", ["fp8", "int8", "nf4"])
-def test_a_quantized_falcon_scores_alike_and_comes_back_from_disk(precision, device, tmp_path):
+def skip_if_missing(precision, device):
     if precision == "fp8" and device != "cpu" and torch.cuda.get_device_capability() < (8, 9):
         pytest.skip("this GPU has no fp8")
     if precision == "fp8" and device == "cpu" and torch.__version__ < "2.13":
         pytest.skip("this torch has no row-wise fp8 on a CPU")
-    if precision != "fp8" and not find_spec("bitsandbytes"):
+    if precision in ("int8", "nf4") and not find_spec("bitsandbytes"):
         pytest.skip("bitsandbytes isn't installed on this system")
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("precision", ["fp8", "int8", "nf4"])
+def test_a_quantized_falcon_scores_alike_and_comes_back_from_disk(precision, device, tmp_path):
+    skip_if_missing(precision, device)
     pair = tiny_pair(precision, device)
     assert sum(isinstance(module, PackedLinear) for module in pair.observer.body.modules()) == 8
     readings = pair.read(TEXTS, WINDOW)
@@ -68,9 +72,11 @@ def test_falcon_reaches_the_flash_kernel_without_a_mask_and_agrees_with_transfor
     pair.observer.body.h[0].register_forward_pre_hook(
         lambda _, __, options: masks.append(options["attention_mask"]), with_kwargs=True
     )
+    torch.compiler.set_stance("force_eager")
     # The fallback would hold every head's scores at once: 9 GiB for a batch on a GPU.
-    with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
+    with profile(activities=[ProfilerActivity.CPU]) as calls:
         readings = pair.read(TEXTS, WINDOW)
+    assert any("flash_attention" in call.name for call in calls.events())
     assert masks == [None, None]
     performer = tiny_models()[1].float()
     for text, reading in zip(map(torch.tensor, TEXTS), readings, strict=True):
@@ -98,14 +104,16 @@ def test_running_out_of_memory_halves_the_batch_until_there_is_room_again():
         pair.read(TEXTS, WINDOW)
 
 
-def test_compiled_layers_serve_new_lengths_without_compiling_again():
+@pytest.mark.parametrize("precision", ["bfloat16", "fp8"])
+def test_compiled_layers_serve_new_lengths_without_compiling_again(precision):
+    skip_if_missing(precision, "cpu")
     graphs = []
 
     def count(graph, _inputs):
         graphs.append(graph)
         return graph
 
-    pair = tiny_pair()
+    pair = tiny_pair(precision)
     for layer in (*pair.observer.body.h, *pair.performer.body.h):
         layer.compile(dynamic=True, fullgraph=True, backend=count)
     for length in (30, 41, 57):
