@@ -49,7 +49,8 @@ def test_a_cluster_finishes_its_jobs_through_a_killed_driver_and_a_lost_node(
     expected = [*ARTICLES] * 3
     sites = [serve(ARTICLES[each], f"127.0.0.{n}") for n, each in enumerate(expected, 2)]
     closed = serve([], "127.0.1.1")
-    gates = [hold_after(site, 3) for site in sites[2:]]
+    held, free = sites[:4], sites[4:]  # The held ones fall to both nodes.
+    gates = [hold_after(site, 3) for site in held]
     settings = api.load_settings(
         ray=cluster.address, allow_private="127.0.0.0/24", keep_pages="uncleared"
     )
@@ -63,7 +64,7 @@ def test_a_cluster_finishes_its_jobs_through_a_killed_driver_and_a_lost_node(
 
     api.resume(job_id)
     until(lambda: api.job(job_id).done == 3)
-    finished = [len(site.log) for site in sites[:2]]
+    finished = [len(site.log) for site in free]
     listening = {
         ip_address(connection.laddr.ip.removeprefix("::ffff:"))
         for process in [*cluster.processes, driver_of(cluster.home)]
@@ -75,14 +76,14 @@ def test_a_cluster_finishes_its_jobs_through_a_killed_driver_and_a_lost_node(
     until(lambda: api.job(job_id).state == State.INTERRUPTED)
 
     api.resume(job_id)
-    until(lambda: all(site.paths.count("/sitemap.xml") == 2 for site in sites[2:]))
+    until(lambda: all(site.paths.count("/sitemap.xml") == 2 for site in held))
     cluster.kill_node()
     for gate in gates:
         gate.set()
     assert api.wait(job_id).state == State.DONE
     assert [result.verdict for result in api.results(job_id)] == [*expected, Verdict.BLOCKED]
     assert max(site.paths.count("/sitemap.xml") for site in sites) == 3
-    assert ([len(site.log) for site in sites[:2]], closed.connections) == (finished, 0)
+    assert ([len(site.log) for site in free], closed.connections) == (finished, 0)
     with open_store().read_transaction() as db:
         assert db.execute("SELECT count(*) FROM scans").fetchone()[0] == 7
     flagged, cleared = (api.get_scan(result.scan_id) for result in api.results(job_id)[:2])

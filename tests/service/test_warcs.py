@@ -1,5 +1,6 @@
 import gzip
 import io
+import shutil
 import zlib
 
 import pytest
@@ -28,6 +29,7 @@ def evidence(scan):
     return scan.verdict, scan.margin, [(page.url, page.text) for page in scan.pages if page.scores]
 
 
+@pytest.mark.skipif(not shutil.which("wget"), reason="wget is not installed")
 def test_wgets_warc_and_our_own_give_the_live_verdicts_without_a_request(tmp_path):
     with Blog(LLM, '<link rel="stylesheet" href="/a.css">') as llm, Blog(HUMAN) as human:
         llm.routes["/a.css"] = Answer(".filler {display: none}", type="text/css")

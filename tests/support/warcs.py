@@ -29,8 +29,9 @@ def packed(records):
     return b"".join(gzip.compress(each, 1) for each in records)
 
 
-def wget(urls, folder):
-    """Save the pages with the real wget, which writes `<url>` in its headers."""
-    command = ["wget", "-q", "--no-proxy", "--no-config", "-O", "pages", "--warc-file=saved", "-i-"]
+def wget(urls, folder, *, whole_sites=False):
+    """Save the pages with the real wget, which follows no link to another host."""
+    command = ["wget", "-q", "--no-proxy", "--no-config", "-nd", "--delete-after", "-i-"]
+    command += ["--warc-file=saved", *(["--recursive"] if whole_sites else [])]
     subprocess.run(command, input="\n".join(urls), text=True, cwd=folder, timeout=300)
     return folder / "saved.warc.gz"
