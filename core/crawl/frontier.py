@@ -37,6 +37,7 @@ MAX_HUBS = 60
 # waits for all other pages.
 TIER = 25
 MAX_ALIKE = 100
+ROOTED = re.compile(r"/|\w+:")
 NUMBERS = re.compile(r"\d+|(?<==)[^&]*")
 # What looks like a translation from the site's main language comes after every tier.
 LANGUAGE_FOLDER = re.compile(
@@ -70,8 +71,9 @@ class Frontier:
         self._scope = scope
         self._seed = seed
         self._skip = skip
-        # Both hold hashes, since a hostile site's addresses are long.
+        # These hold hashes, since a hostile site's addresses are long.
         self._known: set[int] = set()
+        self._met: set[int] = set()
         self._alike: Counter[int] = Counter()
         self._pages: list[tuple[int, bytes, str]] = []
         self._reported = 0
@@ -103,7 +105,8 @@ class Frontier:
     def add(self, links: Iterable[str], base: str = "", *, followed: bool = False) -> int:
         """Take in a list's links, or a page's if `followed`. Returns how many new pages it gave."""
         before = self.usable
-        ordered = sorted((draw_order(link, self._seed), link) for link in set(links))
+        unique = self._unmet(set(links), base) if followed else set(links)
+        ordered = sorted((draw_order(link, self._seed), link) for link in unique)
         if followed:
             self._take(ordered, base, MAX_TAKEN, followed=True)
         elif rest := self._take(ordered, base, FIRST_TAKEN):
@@ -139,6 +142,14 @@ class Frontier:
 
     def pop_hub(self) -> str:
         return heapq.heappop(self.hubs)[2]
+
+    def _unmet(self, links: set[str], base: str) -> set[str]:
+        """Every page repeats the site's menus. A link that means the same on each is met once."""
+        origin = origin_of(base)
+        unmet = {link for link in links if hash((origin, link)) not in self._met}
+        if len(self._met) < MAX_KNOWN:
+            self._met.update(hash((origin, link)) for link in unmet if ROOTED.match(link))
+        return unmet
 
     def _take(
         self, ordered: Ordered, base: str, wanted: int, tier: int = 0, *, followed: bool = False

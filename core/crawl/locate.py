@@ -14,6 +14,7 @@ from sitelens.core.crawl.robots import Robots
 from sitelens.core.crawl.urls import host_of, in_scope, normalise, origin_of, path_of
 from sitelens.core.crawl.walls import (
     DOMAIN_MARKETS,
+    SEARCHED_BYTES,
     SHORT_TEXT,
     bot_wall,
     is_parked,
@@ -28,7 +29,7 @@ from sitelens.core.records.target import Target, platform_scope, site_key
 from sitelens.core.records.verdict import MIN_PAGES, Verdict
 
 MAX_REFRESHES = 3
-META_REFRESH = re.compile(rb"""equiv\s*=[\s"']*refresh""", re.IGNORECASE)
+META_REFRESH = re.compile(rb"""equiv\s*=[\s"']*refresh""")
 # The front page is no use, but the sitemaps may be.
 UNUSABLE_FRONT = CLOSED_ADDRESS | {Reason.NOT_HTML, Reason.TOO_LARGE}
 # Of several failures, these say least about what is wrong.
@@ -140,7 +141,11 @@ async def follow(client: Client, start: str, check: Check) -> Reply:
 def _refreshes_to(reply: Reply) -> str | None:
     """Static hosts can't send a redirect, so a page that has left one leaves a meta refresh."""
     in_header = refresh_target(reply.headers.get("refresh", ""))
-    if not reply.ok or not (in_header or META_REFRESH.search(reply.body)) or bot_wall(reply):
+    if (
+        not reply.ok
+        or not (in_header or META_REFRESH.search(reply.body[:SEARCHED_BYTES].lower()))
+        or bot_wall(reply)
+    ):
         return None
     page = PageLinks(reply.body)
     if not (link := in_header or page.refresh) or page.text_length >= SHORT_TEXT:

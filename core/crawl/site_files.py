@@ -21,7 +21,8 @@ MAX_SHEETS = 30
 MAX_SHEET_CHARACTERS = 4 * 2**20
 NEW_ON_FIRST_PAGE, NEW_ON_LATER_PAGES = 8, 2
 MAX_LINKED = 100
-MENTIONS_SHEET = re.compile(rb"stylesheet|@import", re.IGNORECASE)
+SHEET_MARKS = (b"stylesheet", b"@import")
+LONGEST_TAG = 4000
 IMPORT = re.compile(
     r"""@import\s*(?:url\(\s*)?["']?([^"')\s;]{1,2000})["']?\s*\)?\s*(?:all|screen)?\s*;"""
 )
@@ -40,9 +41,11 @@ DIRECT_LINE = re.compile(
 
 def linked_sheets(page: Reply) -> list[str]:
     """The addresses of the sheets that style the page on a screen, in order."""
-    if not MENTIONS_SHEET.search(page.body):
+    lowered = page.body[:MAX_BYTES].lower()
+    if (last := max(map(lowered.rfind, SHEET_MARKS))) < 0:
         return []
-    root = etree.fromstring(page.body[:MAX_BYTES], etree.HTMLParser(encoding="utf-8"))
+    # That is usually in the head, so most of the page needs no parsing.
+    root = etree.fromstring(page.body[: last + LONGEST_TAG], etree.HTMLParser(encoding="utf-8"))
     base, links = "", []
     for element in root.iter("base", "link", "style") if root is not None else ():
         kinds = element.get("rel", "").lower().split()

@@ -140,6 +140,12 @@ def test_links_are_normalised(link, url):
 
 
 @seeded
+@given(soup("a.test", "A", "/", "/b", ".", "..", "~", "-", ":80", "é").map("https://a".__add__))
+def test_a_plain_address_comes_out_as_it_would_the_long_way(link):
+    assert normalise(link) == normalise(f" {link}")
+
+
+@seeded
 @given(addresses)
 def test_a_normal_url_is_stable_and_means_the_same_to_the_http_client(link):
     if url := normalise(link, "https://a.test/dir/"):
