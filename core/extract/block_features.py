@@ -38,7 +38,7 @@ _HEADINGS = {
 
 def block_features(page: Layout, picked: Flags) -> dict[str, Array]:
     """A column for each name, with a row for each block."""
-    sentence = np.array([block.text[-1] in '.?!"”:' for block in page.blocks])
+    sentence = np.array([block.text[-1] in '.?!"”:。！？」：' for block in page.blocks])
     local = {
         "size": np.log1p(page.size) / 4,
         "linked": page.linked / page.size,

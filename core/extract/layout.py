@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sitelens.core.extract.hints import BITS, hints_of, mask
 from sitelens.core.extract.outline import Block, Box, Outline
 from sitelens.core.extract.perceptron import Array
+from sitelens.core.profiles.writing import english_length
 
 _LONGEST_CARD = 1200  # characters
 _FEWEST_CARDS = 3
@@ -24,7 +25,7 @@ def cards(page: Outline, sizes: Array) -> Iterator[slice]:
     runs = defaultdict(list)
     headings = defaultdict(list)
     for box in page.boxes[1:]:
-        group = box.parent, box.tag, box.element.get("class", "").partition(" ")[0]
+        group = box.parent, box.tag, _first_class(box)
         if box.end - box.start > 1:
             runs[group].append(slice(box.start, box.end))
         elif box.kind == "heading" and box.parent:
@@ -32,10 +33,25 @@ def cards(page: Outline, sizes: Array) -> Iterator[slice]:
     for (parent, tag), starts in headings.items():
         sections = (slice(*ends) for ends in pairwise([*starts, parent.end]))
         runs[parent, tag, "#"] = [s for s in sections if _is_headline(page.blocks[s.start])]
-    for run in runs.values():
-        short = [card for card in run if sizes[card.stop] - sizes[card.start] < _LONGEST_CARD]
+    for (_, tag, _), run in runs.items():
+        # An archive may show long openings or whole posts, each in an <article> under its link.
+        short = [
+            card
+            for card in run
+            if sizes[card.stop] - sizes[card.start] < _LONGEST_CARD
+            or (tag == "article" and all(_is_headline_in(page.blocks[each]) for each in run[:3]))
+        ]
         if len(short) >= _FEWEST_CARDS:
             yield from short
+
+
+def _first_class(box: Box) -> str:
+    """Without its number: WordPress starts each item's classes with one like `post-123`."""
+    return box.element.get("class", "").partition(" ")[0].rstrip("0123456789")
+
+
+def _is_headline_in(card: list[Block]) -> bool:
+    return any(map(_is_headline, card[:3]))
 
 
 def is_teaser(card: list[Block], url: str) -> bool:
@@ -51,7 +67,8 @@ def is_teaser(card: list[Block], url: str) -> bool:
         target = urlsplit(link.get("href", "#self"))
     except ValueError:
         return False
-    return not target.fragment and target.netloc in ("", urlsplit(url).netloc)
+    own = urlsplit(url).netloc.removeprefix("www.")
+    return not target.fragment and target.netloc.removeprefix("www.") in ("", own)
 
 
 def _is_headline(block: Block) -> bool:
@@ -98,8 +115,8 @@ class Layout:
 
 def lay_out(page: Outline, url: str) -> Layout:
     blocks = page.blocks
-    size = np.array([len(block.text) for block in blocks], dtype=float)
-    linked = np.array([block.linked for block in blocks], dtype=float)
+    size = np.array([english_length(block.text) for block in blocks], dtype=float)
+    linked = size * [block.linked for block in blocks] / [len(block.text) for block in blocks]
     writing = np.where(size - linked > _PARAGRAPH, size - linked, 0)
     consent, comments, card, teaser = np.zeros((4, len(blocks)), dtype=bool)
 

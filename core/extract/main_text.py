@@ -34,9 +34,10 @@ def trafilatura_pick(page: Layout, allowed: Flags) -> Flags:
     for number in np.flatnonzero(allowed)[:_MOST_BLOCKS].tolist():
         block = page.blocks[number]
         paragraph = SubElement(_node(block.box, nodes), "p")
-        paragraph.text = f"{number} " + "x" * max(1, min(block.unlinked, _LONGEST_STAND_IN))
-        if block.linked:
-            SubElement(paragraph, "a", href="/").text = "x" * min(block.linked, _LONGEST_STAND_IN)
+        size, linked = round(page.size[number]), round(page.linked[number])
+        paragraph.text = f"{number} " + "x" * max(1, min(size - linked, _LONGEST_STAND_IN))
+        if linked:
+            SubElement(paragraph, "a", href="/").text = "x" * min(linked, _LONGEST_STAND_IN)
     picked = np.zeros(len(page.blocks), dtype=bool)
     if isinstance(document := bare_extraction(root, options=_OPTIONS), Document):
         picked[[int(number) for number in _NUMBER.findall(document.text or "")]] = True

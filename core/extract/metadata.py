@@ -6,7 +6,9 @@ from urllib.parse import urljoin
 
 from lxml import etree
 
-from sitelens.core.extract.outline import Element, Outline
+from sitelens.core.extract.disguises import undisguise
+from sitelens.core.extract.markup import Element
+from sitelens.core.extract.outline import Outline
 
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*(\[[^\]]{0,200}\]|"[^"]{0,80}")')
 _ITEM_TYPES = etree.XPath("//@itemtype")
@@ -42,7 +44,7 @@ def metadata(root: Element, page: Outline, url: str) -> Metadata:
         name for found in _SCHEMA_TYPE.findall(linked_data) for name in re.findall(r"\w+", found)
     ]
     types += [item.rstrip("/").rpartition("/")[2] for item in _ITEM_TYPES(root)]
-    title = " ".join((tags.get("og:title") or title).split())
+    title = " ".join(undisguise((tags.get("og:title") or title)[:1000]).text.split())
     headings = [block.text for block in page.blocks if block.box.tag == "h1"]
     # The heading is the title without the site's name, unless it is the site's name.
     title = next((h for h in headings if title.startswith(h)), title or next(iter(headings), ""))

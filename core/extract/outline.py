@@ -1,51 +1,14 @@
-"""Bytes to a tree and one walk that makes blocks of its text and boxes of its tags."""
+"""One walk through a page's tree, which makes blocks of its text and boxes of its tags."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
-from unicodedata import normalize
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from typing import Literal
 
-from lxml import etree
-from w3lib.encoding import html_to_unicode
-
-from sitelens.core.records.rejection import Reason, Rejection
-
-Element: TypeAlias = etree._Element
-
-MAX_BYTES = 10_000_000
-MAX_ELEMENTS = 100_000
-MAX_DEPTH = 512  # where browsers stop nesting
-# Browsers read on past a stray end of page, such as that of an embedded widget.
-_PAGE_END = re.compile(r"</(?:body|html|BODY|HTML)>")
-
-
-class Unreadable(Exception):
-    """The page is empty or past a limit."""
-
-    def __init__(self, reason: Reason, detail: str) -> None:
-        super().__init__(reason, detail)
-        self.rejection = Rejection(reason, detail)
-
-
-def decode(body: bytes, content_type: str) -> str:
-    if len(body) > MAX_BYTES:
-        raise Unreadable(Reason.TOO_LARGE, f"{len(body):,} bytes, the limit is {MAX_BYTES:,}")
-    return html_to_unicode(content_type, body)[1]
-
-
-def parse(html: str) -> Element:
-    # Without huge_tree, libxml2 silently drops whatever follows a depth of 256.
-    parser = etree.HTMLParser(
-        encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
-    )
-    root = etree.fromstring(_PAGE_END.sub("", html).replace("\0", "").encode(), parser)
-    if root is None:
-        raise Unreadable(Reason.EMPTY, "the page has no content")
-    if (count := int(root.xpath("count(//*)"))) > MAX_ELEMENTS:
-        raise Unreadable(Reason.TOO_LARGE, f"{count:,} elements, the limit is {MAX_ELEMENTS:,}")
-    return root
-
+from sitelens.core.extract.markup import MAX_DEPTH, Element, Unreadable
+from sitelens.core.profiles.writing import english_length
+from sitelens.core.records.rejection import Reason
 
 Kind = Literal["paragraph", "heading", "item", "quote", "cell", "data", "code", "caption"]
 
@@ -69,15 +32,17 @@ _BOX_TAGS = {
 }
 _UNSEEN_TAGS = {
     *"""audio canvas datalist head iframe map noscript object rp rt script select style svg
-    template textarea title video annotation""".split()
+    template textarea title video annotation noembed noframes progress meter""".split()
 }
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
-_HIDDEN_CLASS = re.compile(r"sr-only|screen-reader|visually-?hidden|headerlink|sidenote", re.I)
+_ASIDE_CLASS = re.compile(r"sr-only|screen-reader|visually-?hidden|headerlink|sidenote", re.I)
+_HIDING_CLASSES = {"sr-only", "screen-reader-text", "visually-hidden", "visuallyhidden"}
 _NOTE_MARK = re.compile(r"\s*\[\w{1,3}\]\s*")
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060-\u2064\ufeff\ufffe\uffff]")
+_CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f\ufffe\uffff]")
 # Style sheets set <span>Boots</span><span>$90</span> apart.
 _RUN_ON = re.compile(r"[a-z)!?:%][A-Z0-9$£€]|[0-9.][A-Z$£€]")
-_LONGEST_HEADING = 160
+_LONGEST_HEADING, _LONGEST_LABEL = 160, 60
+_COMMAS = ("、", "，")
 _LEAST_PAGE = 500  # characters
 
 
@@ -102,6 +67,10 @@ class Box:
             box = box.parent
 
 
+Part = tuple[str, Element, bool]
+"""A run of text, the element that holds it, and whether it is in a link."""
+
+
 @dataclass(slots=True, eq=False)
 class Block:
     """One line of text, with its whitespace collapsed."""
@@ -111,10 +80,17 @@ class Block:
     linked: int
     """How many of its characters are in links."""
     box: Box
+    parts: list[Part]
+    has_hidden_span: bool
 
     @property
     def unlinked(self) -> int:
         return len(self.text) - self.linked
+
+    @property
+    def size(self) -> float:
+        """Its length, comparable between scripts."""
+        return english_length(self.text)
 
 
 @dataclass
@@ -122,6 +98,39 @@ class Outline:
     blocks: list[Block] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
     """Those with text, in document order, after the root."""
+
+    def keeping(self, parts: Mapping[Block, list[Part]]) -> "Outline":
+        """A copy in which these blocks have only these parts. What is left empty is dropped."""
+        blocks = []
+        for block in self.blocks:
+            if block in parts:
+                text, linked = _joined(parts[block])
+                block = replace(block, text=text, linked=linked, parts=parts[block])
+            blocks.append(block)
+        places = [0, *accumulate(1 if block.text else 0 for block in blocks)]
+        boxes: dict[Box | None, Box] = {}
+        for box in self.boxes:
+            start, end = places[box.start], places[box.end]
+            if start < end or not box.parent:
+                parent = boxes.get(box.parent)
+                boxes[box] = Box(
+                    box.element, box.tag, box.names, parent, box.kind, box.hidden, start, end
+                )
+        kept = [
+            Block(b.text, b.kind, b.linked, boxes[b.box], b.parts, b.has_hidden_span)
+            for b in blocks
+            if b.text
+        ]
+        return Outline(kept, list(boxes.values()))
+
+
+def _joined(parts: list[Part]) -> tuple[str, int]:
+    """The line, and how many of its characters are in links."""
+    text = " ".join("".join([part[0] for part in parts]).split())
+    if not text.isprintable():
+        text = " ".join(_CONTROLS.sub("", text).split())
+    links = [words for part in parts if part[2] and (words := part[0].split())]
+    return text, min(sum([len(" ".join(words)) + 1 for words in links]), len(text))
 
 
 def outline(root: Element) -> Outline:
@@ -153,8 +162,8 @@ class _Walk:
     def __init__(self, root: Element) -> None:
         self.box = Box(root, "html", "", None, "paragraph", False, 0)
         self.outline = Outline(boxes=[self.box])
-        self.parts: list[str] = []
-        self.linked = 0
+        self.parts: list[Part] = []
+        self.has_hidden_span = False
         self.shared_style = _ALL_STYLES
         self.after_break = self.after_inline = self.after_image = self.under_image = False
 
@@ -162,7 +171,7 @@ class _Walk:
         if depth > MAX_DEPTH:
             raise Unreadable(Reason.TOO_DEEP, f"elements are nested over {MAX_DEPTH} deep")
         if text := element.text:
-            self.write(text, style)
+            self.write(text, element, style)
         for child in element:
             tag = child.tag
             if tag in _BOX_TAGS:
@@ -174,11 +183,14 @@ class _Walk:
             elif tag == "img":
                 self.after_image = True
             elif tag not in _UNSEEN_TAGS and not _is_aside_from_sentence(child, tag):
+                self.has_hidden_span |= tag == "span" and (
+                    _is_hidden(child) or _has_hiding_class(child)
+                )
                 is_link = tag == "a" and child.get("href") is not None
                 self.enter(child, style | (_LINK if is_link else _STYLES.get(tag, 0)), depth + 1)
                 self.after_inline = not child.tail and self.box.kind != "code"
             if text := child.tail:
-                self.write(text, style)
+                self.write(text, element, style)
 
     def open_box(self, element: Element, tag: str) -> None:
         self.flush()
@@ -200,39 +212,41 @@ class _Walk:
             self.outline.boxes.pop()
         self.box = self.box.parent or self.box
 
-    def write(self, text: str, style: int) -> None:
+    def write(self, text: str, holder: Element, style: int) -> None:
         if words := text.strip():
-            # A <br> before a small letter only wraps a sentence.
+            # A <br> before a small letter, or after a CJK comma, only wraps a sentence.
             if self.after_break and words[0].islower():
-                self.parts.append(" ")
+                text = f" {text}"
+            elif self.after_break and self.parts and self.parts[-1][0].rstrip().endswith(_COMMAS):
+                text = text.lstrip()
             elif self.after_break:
                 self.flush()
             elif (
                 self.after_inline
                 and not style & _CODE
                 and self.parts
-                and _RUN_ON.match(self.parts[-1][-1] + text[0])
+                and _RUN_ON.match(self.parts[-1][0][-1] + text[0])
             ):
-                self.parts.append(" ")
+                text = f" {text}"
             if self.shared_style == _ALL_STYLES:
                 self.under_image = self.after_image
             self.after_break = self.after_image = False
             self.shared_style &= style
-            if style & _LINK:
-                self.linked += len(" ".join(words.split())) + 1
         elif not self.parts:
             return
-        self.parts.append(text)
+        self.parts.append((text, holder, bool(style & _LINK)))
         self.after_inline = False
 
     def flush(self) -> None:
         if not self.parts:
             return
-        visible = normalize("NFC", _INVISIBLE.sub("", "".join(self.parts)))
-        if text := " ".join(visible.split()):
-            block = Block(text, self.kind_of(text), min(self.linked, len(text)), self.box)
-            self.outline.blocks.append(block)
-        self.parts, self.linked, self.shared_style = [], 0, _ALL_STYLES
+        text, linked = _joined(self.parts)
+        if text:
+            kind = self.kind_of(text)
+            self.outline.blocks.append(
+                Block(text, kind, linked, self.box, self.parts, self.has_hidden_span)
+            )
+        self.parts, self.has_hidden_span, self.shared_style = [], False, _ALL_STYLES
 
     def kind_of(self, text: str) -> Kind:
         """Authors fake headings with bold and captions with italics."""
@@ -259,7 +273,14 @@ def _is_aside_from_sentence(element: Element, tag: str) -> bool:
     if tag == "a" and len(element) == 1 and element[0].tag == "sup" and not element.text:
         return True
     names = element.get("class")
-    return bool(names and _HIDDEN_CLASS.search(names)) or (tag == "span" and _is_hidden(element))
+    if not names or not _ASIDE_CLASS.search(names):
+        return False
+    # More than a label may be hidden prose, which is counted before it is taken out.
+    return not _has_hiding_class(element) or sum(map(len, element.itertext())) < _LONGEST_LABEL
+
+
+def _has_hiding_class(element: Element) -> bool:
+    return not _HIDING_CLASSES.isdisjoint(element.get("class", "").split())
 
 
 def _has_header_cells(table: Element) -> bool:

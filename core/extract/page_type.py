@@ -12,6 +12,7 @@ import numpy as np
 from sitelens.core.extract.hints import name_words
 from sitelens.core.extract.layout import Layout
 from sitelens.core.extract.metadata import Metadata
+from sitelens.core.extract.outline import Box
 from sitelens.core.extract.perceptron import Array, Perceptron
 
 TYPES = ("article", "documentation", "forum", "product", "listing", "collection", "service")
@@ -53,6 +54,7 @@ _CLASS_WORDS = {
     "collection": {"collection", "facet", "facets", "catalog"},
     "service": {"pricing", "plan", "feature", "features", "testimonial", "service", "services"},
 }
+_FAQ_WORDS = frozenset(["faq", "faqs", "accordion"])
 _TYPE_OF_WORD = {word: kind for kind, words in _CLASS_WORDS.items() for word in words}
 
 
@@ -65,7 +67,7 @@ def rule_signals(
     declared = set(schema_types)
     hinted: Counter[str] = Counter()
     for names, count in Counter(
-        box.names for box in page.boxes[1:] if not page.foreign[box.start]
+        box.names for box in _outside_faqs(page)[1:] if not page.foreign[box.start]
     ).items():
         for kind in {_TYPE_OF_WORD[word] for word in _TYPE_OF_WORD.keys() & name_words(names)}:
             hinted[kind] += count
@@ -79,6 +81,18 @@ def rule_signals(
             kind: _STRUCTURE_WEIGHT * min(share, 1) for kind, share in _structure(page).items()
         },
     }
+
+
+def _outside_faqs(page: Layout) -> list[Box]:
+    """The answers in an article's FAQ block are not those of a forum."""
+    boxes, faq_end = [], 0
+    for box in page.boxes:
+        names = name_words(box.names)
+        if box.tag == "details" or not _FAQ_WORDS.isdisjoint(names):
+            faq_end = max(faq_end, box.end)
+        if box.start >= faq_end or "answer" not in names:
+            boxes.append(box)
+    return boxes
 
 
 def _harmonic(count: int) -> float:
@@ -135,7 +149,7 @@ def type_features(url: str, about: Metadata, page: Layout) -> dict[str, float]:
     signals = rule_signals(parts.path, about.schema_types, page)
     content = page.where(~page.furniture)
     classes: Counter[str] = Counter()
-    for names, count in Counter(box.names for box in page.boxes).items():
+    for names, count in Counter(box.names for box in _outside_faqs(page)).items():
         for word in name_words(names):
             classes[word] += count
     labels = " ".join(block.text for block in content if len(block.text) < 50)

@@ -38,6 +38,9 @@ def signals(document: Document, text: str) -> Signals:
         analytics_ids=_distinct(html, *_ANALYTICS),
         affiliate_ids=_distinct(html, _AMAZON_TAG),
         chatbot_phrases=tuple(phrase for phrase in _CHATBOT_PHRASES if phrase in plain),
+        hidden_text=document.hidden_text,
+        look_alikes=document.letters.look_alikes,
+        invisible_marks=document.letters.invisible_marks,
     )
 
 

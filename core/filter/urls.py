@@ -11,14 +11,22 @@ _SECTION = "blogs?|news|posts|articles|archives?|home|sitemap|site-map|genindex|
 _GROUP = r"(?:/[^/]+(?:/[^/-]+(?:-[^/-]+)?)*)?$"
 _LEGAL = (
     r"(?:privacy|cookies?|refunds?|returns?|shipping|legal|copyright|accessibility)"
-    r"[-_]?(?:policy|notice|statement)|privacy|cookies|legal|tos|dmca|eula|gdpr|imprint|impressum"
-    r"|terms(?:[-_]?(?:of|and|&)?[-_]?(?:use|services?|sale|conditions))?"
-    r"|(?:affiliate-)?(?:disclaimer|disclosure)s?"
+    r"[-_]?(?:policy|notice|statement)|dmca|eula|imprint|impressum|datenschutz(?:erklaerung)?"
+    r"|terms[-_]?(?:of|and|&)?[-_]?(?:use|services?|sale|conditions)|mentions-legales|aviso-legal"
+    r"|politica-de-(?:privacidade?|cookies)|affiliate-(?:disclaimer|disclosure)s?"
 )
 _LOGIN = (
-    r"(?:wp-)?log[-_]?(?:in|out)|sign[-_]?(?:in|up|out)|register|(?:my-)?account|cart|checkout"
+    r"(?:wp-)?log[-_]?(?:in|out)|sign[-_]?(?:in|up|out)|my-account"
     r"|(?:lost|forgot|reset)[-_]password"
 )
+# These name a site's own pages, but under /blog/ or /recipes/ they are an article's subject.
+_LEGAL_WORD = r"privacy|cookies|legal|tos|gdpr|terms|(?:disclaimer|disclosure)s?"
+_LOGIN_WORD = r"register|account|cart|checkout"
+_SITE_LEVEL = (
+    r"^(?:/[a-z]{2}(?:[-_][a-z]{2})?)?"
+    r"(?:/(?:about(?:-us)?|company|help|info|pages?|site|support|shop|store|users?|customer))?"
+)
+_SHORT_NAMES = r"(?:/[^/-]+(?:-[^/-]+)?)*$"
 _ASSET = (
     "7z|apk|atom|avi|avif|bmp|bz2|css|csv|dmg|docx?|eot|epub|exe|gif|gz|ico|ics|iso|jpe?g|json"
     "|m4a|mov|mp[34]|ogg|otf|pdf|png|pptx?|rar|rss|svg|tar|tgz|tiff?|ttf|txt|wav|web[mp]|woff2?"
@@ -33,10 +41,12 @@ _PATHS = {
         "a tag page": rf"/(?:tags?|tagged){_GROUP}",
         "a category page": rf"/(?:product-)?(?:category|categories){_GROUP}",
         "an author page": rf"/authors?{_GROUP}",
-        "a search page": rf"^/search{_GROUP}|/search(?:-results)?$",
+        "a search page": rf"{_SITE_LEVEL}/search{_SHORT_NAMES}|/search-results$",
         "a later page of a list": r"/page/\d+$",
-        "a login or account page": rf"/(?:{_LOGIN})$|^/(?:wp-admin|(?:my-)?account)/",
-        "a legal page": rf"/(?:{_LEGAL})$|^/(?:legal|policies)/[^/-]+(?:-[^/-]+){{0,2}}$",
+        "a login or account page": rf"/(?:{_LOGIN})$|^/(?:wp-admin|my-account)/"
+        rf"|{_SITE_LEVEL}/(?:(?:{_LOGIN_WORD})$|account{_SHORT_NAMES})",
+        "a legal page": rf"/(?:{_LEGAL})$|{_SITE_LEVEL}/(?:{_LEGAL_WORD})$"
+        r"|^/(?:legal|policies)/[^/-]+(?:-[^/-]+){0,2}$",
         "an index page": rf"^(?:/[a-z]{{2}}(?:-[a-z]{{2}})?)?(?:/(?:{_SECTION}|index))?$"
         r"|/(?:feed|archives?)$|/(?:19|20)\d\d/[01]\d$|^(?:/blog|/news|/archives?)?/(?:19|20)\d\d$",
     }.items()
@@ -61,7 +71,9 @@ def url_rejection(url: str) -> Rejection | None:
     path = _SCRIPT_ENDING.sub("", parts.path.lower()).rstrip("/")
     query = {key: value for key, value in parse_qsl(parts.query) if not _CLICK_ID.fullmatch(key)}
     kind = next((kind for kind, pattern in _PATHS.items() if pattern.search(path)), None)
-    if query.get("page", "").isdigit() and query["page"] != "1":
+    if path.endswith("/search") and query.keys() & {"q", "s", "query"}:
+        kind = "a search page"
+    elif query.get("page", "").isdigit() and query["page"] != "1":
         kind = "a later page of a list"
     elif kind == "an index page":
         if any(_NAMES_A_PAGE.fullmatch(key) for key in query):

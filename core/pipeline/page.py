@@ -1,20 +1,22 @@
 """One page, from bytes to prose or the reason that it has none."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from sitelens.core.extract.dates import publication_date
 from sitelens.core.extract.document import Document, MainText, main_text, open_document, type_of
-from sitelens.core.extract.outline import Unreadable
+from sitelens.core.extract.markup import Unreadable
 from sitelens.core.extract.perceptron import Perceptron, shipped
 from sitelens.core.extract.prose import authored_lines, shape, without_link_lines
 from sitelens.core.extract.signals import signals
 from sitelens.core.filter import gopher, rules
+from sitelens.core.filter.language import language, token_count
 from sitelens.core.filter.rules import first_broken
 from sitelens.core.filter.urls import url_rejection
-from sitelens.core.profiles.tokens import count_tokens
 from sitelens.core.records.page import Page
 from sitelens.core.records.rejection import Reason, Rejection
 
+_ENOUGH_TO_TELL = 200  # characters of prose, to tell its language by
 _NEEDS_SCRIPTS = Rejection(Reason.NEEDS_SCRIPTS, "the page is empty until its scripts run")
 
 
@@ -29,6 +31,7 @@ def extract_page(
     body: bytes,
     content_type: str,
     *,
+    sheets: Iterable[tuple[str, str]] = (),
     strict: bool = False,
     thorough: bool = False,
     models: Models | None = None,
@@ -42,7 +45,7 @@ def extract_page(
         return Page(url=url, rejection=rejection)
     models = models or Models(shipped("page_types"), shipped("main_text"))
     try:
-        document = open_document(url, body, content_type)
+        document = open_document(url, body, content_type, sheets)
         page, main = _extract(document, models, thorough)
     except Unreadable as error:
         return Page(url=url, rejection=error.rejection)
@@ -87,14 +90,13 @@ def _filter(page: Page, main: MainText, strict: bool) -> Page:
         measures = shape(blocks)
     measures["teaser_share"] = main.teaser_share
     prose = rules.sentence_lines(authored_lines(blocks, page.title))
-    tokens = count_tokens(prose)
+    code = language(prose if len(prose) > _ENOUGH_TO_TELL else page.text)
+    tokens = token_count(prose, code)
     limits = (rules.TEASERS, rules.LINKS, *(rules.STRICT_LIMITS if strict else ()))
-    rejection = (
-        first_broken(limits, measures)
-        or rules.language_rejection(prose if tokens > rules.MIN_TOKENS else page.text)
-        or rules.length_rejection(page.text, tokens)
-    )
+    rejection = first_broken(limits, measures) or rules.length_rejection(page.text, tokens, code)
     if not rejection:
-        measures |= gopher.measure(prose)
-        rejection = first_broken(gopher.LIMITS, measures)
-    return replace(page, prose=prose, tokens=tokens, measures=measures, rejection=rejection)
+        measures |= gopher.measure(prose, code)
+        rejection = first_broken(gopher.limits(code), measures)
+    return replace(
+        page, language=code, prose=prose, tokens=tokens, measures=measures, rejection=rejection
+    )

@@ -22,7 +22,9 @@ Extract = Callable[[Fetched, bool], Page]
 def _extract(fetched: Fetched, strict: bool) -> Page:
     from sitelens.core.pipeline.page import extract_page  # Only the children need its libraries.
 
-    return extract_page(fetched.url, fetched.body, fetched.content_type, strict=strict)
+    return extract_page(
+        fetched.url, fetched.body, fetched.content_type, sheets=fetched.sheets, strict=strict
+    )
 
 
 class Extractors:

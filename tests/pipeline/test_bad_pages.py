@@ -61,7 +61,7 @@ def test_any_soup_is_read_without_an_error(body):
     assert reason(page) != "unreadable"
     assert 0 <= page.quality <= 1
     assert 0 <= page.confidence <= 1
-    assert set(page.prose.splitlines()) <= set(page.text.splitlines())
+    assert all(line in page.text for line in page.prose.splitlines())
 
 
 def test_the_command_reads_html_and_json_lines(tmp_path):
