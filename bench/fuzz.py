@@ -55,6 +55,8 @@ def archive(data: bytes) -> None:
     for capture in commoncrawl.parse_index(data):
         assert normalise(f"{BASE}/{capture.record[0]}") == f"{BASE}/{capture.record[0]}"
         check_link(capture.url)
+    for capture in wayback.parse_pywb_index(data):
+        check_link(capture.url)
     with suppress(FetchError):
         for capture in wayback.parse_index(data):
             check_link(capture.url)
