@@ -47,7 +47,7 @@ def with_prose(
     """Each site with the first `pages` of a fixed shuffle that pass the filters, not yet scored."""
     tokenizer()  # Downloaded once here, not by each child.
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        yield from pool.map(partial(_sample, wanted=pages, edit=edit), corpus)
+        yield from pool.map(partial(_sample, wanted=pages, edit=edit), corpus, chunksize=8)
 
 
 def _site(place: str, record: Record) -> LabelledSite:
@@ -70,27 +70,44 @@ def _site(place: str, record: Record) -> LabelledSite:
     )
 
 
-def _sample(
-    entry: tuple[LabelledSite, list[Record]], wanted: int, edit: Callable[[str], str] = str
-) -> LabelledSite:
-    site, records = entry
-    if site.matched:
+class Draw:
+    """A corpus site's pages in a fixed shuffle, extracted and sampled as a scan's are."""
+
+    def __init__(
+        self, site: LabelledSite, records: list[Record], edit: Callable[[str], str] = str
+    ) -> None:
+        self._edit, self._sampler = edit, Sampler()
+        self._drawn: dict[int, ScoredPage] = {}
         # Matched texts are often shorter than the filters allow, and are kept whole.
-        return replace(site, pages=tuple(ScoredPage("", {}, text=r["text"]) for r in records))
-    sampler, drawn = Sampler(), {}
-    shuffled = sorted(records, key=lambda r: hashlib.sha256(_bytes(r["html"])).digest())
-    for position, record in enumerate(shuffled):
-        html = _bytes(edit(record["html"]))
-        page = extract_page(NEUTRAL_URL, html, "text/html; charset=utf-8")
-        if page.rejection:
-            continue
-        date = str(record.get("date") or "")[:10] or page.date
-        drawn[position] = ScoredPage(str(record.get("path") or ""), {}, date)
-        sampler.add(position, replace(page, url=f"{NEUTRAL_URL}{position}/", canonical=None))
-        if len(sampler.texts) >= wanted:
-            break
-    pages = (replace(drawn[position], text=text) for position, text in sampler.texts.items())
-    return replace(site, pages=tuple(pages))
+        self._matched = tuple(ScoredPage("", {}, text=r["text"]) for r in records if site.matched)
+        shuffled = sorted(
+            [] if site.matched else records,
+            key=lambda r: hashlib.sha256(_bytes(r["html"])).digest(),
+        )
+        self._waiting = enumerate(shuffled)
+
+    def up_to(self, wanted: int) -> tuple[ScoredPage, ...]:
+        sampler = self._sampler
+        while len(sampler.texts) < wanted and (entry := next(self._waiting, None)):
+            position, record = entry
+            html = _bytes(self._edit(record["html"]))
+            page = extract_page(NEUTRAL_URL, html, "text/html; charset=utf-8")
+            if not page.rejection:
+                date = str(record.get("date") or "")[:10] or page.date
+                self._drawn[position] = ScoredPage(str(record.get("path") or ""), {}, date)
+                sampler.add(
+                    position, replace(page, url=f"{NEUTRAL_URL}{position}/", canonical=None)
+                )
+        return self._matched or tuple(
+            replace(self._drawn[position], text=text, language=sampler.language)
+            for position, text in sorted(sampler.texts.items())
+        )
+
+
+def _sample(
+    entry: tuple[LabelledSite, list[Record]], wanted: int, edit: Callable[[str], str]
+) -> LabelledSite:
+    return replace(entry[0], pages=Draw(*entry, edit).up_to(wanted))
 
 
 def _bytes(html: str) -> bytes:

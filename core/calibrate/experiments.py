@@ -6,9 +6,9 @@ from itertools import product
 
 import numpy as np
 
-from sitelens.core.calibrate.fitting import plain_svm
+from sitelens.core.calibrate.boundaries import plain_svm
 from sitelens.core.calibrate.sample import Sample, Scores
-from sitelens.core.classify.classifier import DECILES, deciles
+from sitelens.core.classify.rule import DECILES, deciles
 
 QUANTILES = {
     3: np.array([0.25, 0.5, 0.75]),
@@ -32,17 +32,17 @@ class Experiment:
 
 
 def experiments(sample: Sample, scores: Scores) -> Iterator[Experiment]:
-    sites = np.flatnonzero(sample.whole & sample.sure)
-    is_llm, folds = sample.is_llm[sites], sample.fold[sites]
-    random = np.random.default_rng(0)
-    shuffled = [random.permutation(sample.pages_of[site]) for site in sites]
-    for detector, count, pages in product(scores, QUANTILES, PAGES):
-        values = scores[detector]
-        features = np.array([deciles(values[own[:pages]], QUANTILES[count]) for own in shuffled])
-        flagged = np.zeros_like(is_llm)
-        for fold in np.unique(folds):
-            test = folds == fold
-            weights, bias = plain_svm(features[~test], is_llm[~test])
-            flagged[test] = features[test] @ weights + bias > 0
-        counts = flagged & ~is_llm, ~is_llm, ~flagged & is_llm, is_llm
-        yield Experiment(detector, count, pages, *(int(mask.sum()) for mask in counts))
+    for detector, values in scores.items():
+        sites = np.flatnonzero(sample.known & sample.scored_by(values))
+        is_llm, folds = sample.is_llm[sites], sample.fold[sites]
+        random = np.random.default_rng(0)
+        shuffled = [values[random.permutation(sample.pages_of[site])] for site in sites]
+        for count, pages in product(QUANTILES, PAGES):
+            features = np.array([deciles(own[:pages], QUANTILES[count]) for own in shuffled])
+            flagged = np.zeros_like(is_llm)
+            for fold in np.unique(folds):
+                test = folds == fold
+                weights, bias = plain_svm(features[~test], is_llm[~test])
+                flagged[test] = features[test] @ weights + bias > 0
+            counts = flagged & ~is_llm, ~is_llm, ~flagged & is_llm, is_llm
+            yield Experiment(detector, count, pages, *(int(mask.sum()) for mask in counts))

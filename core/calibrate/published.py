@@ -3,17 +3,22 @@
 import csv
 import io
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from sitelens.core.calibrate.sample import LabelledSite, Sample
+from sitelens.core.calibrate.fitting import Fitter
+from sitelens.core.calibrate.sample import LabelledSite, Mask, Sample, Scores
+from sitelens.core.classify.rule import Rule
 from sitelens.core.errors import InputError
 from sitelens.core.files import file_text
 from sitelens.core.profiles.models import profile
-from sitelens.core.records.reading import Window
 from sitelens.core.records.verdict import ScoredPage
 
+PROFILE = "falcon"
+# We have not run the real weights, so a flag must survive our scores being this much too low.
+SHIFT = 0.03
 DETECTORS = ("binoculars", "fast_detect_gpt_probability")
 # The pages are unfiltered, and this stands in for the filter of 200 tokens.
 MIN_WORDS = 150
@@ -38,8 +43,14 @@ def published_sample(path: Path) -> Sample:
     sites = [
         LabelledSite(name, label, name, pages=tuple(own)) for (name, label), own in pages.items()
     ]
-    limit = profile("falcon").token_limit
     columns = {
         name: np.array([p.scores[name] for s in sites for p in s.pages]) for name in DETECTORS
     }
-    return Sample(sites, Window((limit,)), {limit: columns})
+    return Sample(sites, profile(PROFILE), columns)
+
+
+class ShiftedFitter(Fitter):
+    def rule(self, sites: Mask) -> tuple[Rule, Scores]:
+        rule, scores = super().rule(sites)
+        shifted = {name: replace(rule.svms[name], shift=SHIFT) for name in rule.alone}
+        return replace(rule, svms=rule.svms | shifted), scores

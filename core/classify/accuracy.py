@@ -1,70 +1,115 @@
 """What the classifier files say about their own accuracy, as Markdown."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from sitelens.core.classify.classifier import UNCERTAIN_BAND, Classifier, Errors, SiteResult
-from sitelens.core.profiles.models import MODELS_FOLDER
-from sitelens.core.records.reference import ErrorRate
+from sitelens.core.classify.classifier import Classifier, Errors, Tally
+from sitelens.core.profiles.models import MODELS_FOLDER, variants
+from sitelens.core.records.languages import language_name
+from sitelens.core.records.reference import ErrorRate, LanguageErrors
 
 _ERROR_COLUMNS = ("Human sites flagged", "LLM sites missed")
 # For each check: its heading, how it is made, and what is counted.
 CHECKS = {
-    "verdicts": (
-        "With the safeguards",
-        "What a scan says before it reads further pages. The checks below count flags this way.",
+    "verdicts": ("Every verdict", "The known sites, by what a full scan says of them.", "Sites"),
+    "pages": (
+        "Single pages",
+        "Pages labelled `llm`. The first two rows read their cut off the same human pages.",
+        "Pages",
+    ),
+    "small": (
+        "Sites of five pages",
+        "Twenty random samples of five pages from each known site. Samples of one site share "
+        "pages, so these counts are no basis for a confidence bound.",
+        "Samples",
+    ),
+    "blends": (
+        "Mixed sites",
+        "Made-up sites of 40 pages, shuffled from a few LLM and human sites that the rule never "
+        "saw. A scan draws 20 of them, and the rest only if it is in doubt.",
         "Sites",
     ),
+    "quick": (
+        "Quick screening",
+        "The whole stopping rule, with every look, against a full scan of the same pages in the "
+        "same order. Each site is drawn in twenty orders.",
+        "Scans",
+    ),
+    "on_top": (
+        "Text of the other origin on top",
+        "Every page of each known site, under the first 200 words of a page of the other origin.",
+        "Sites",
+    ),
+    "humanizers": (
+        "Humanizers",
+        "LLM texts rewritten by commercial tools to evade detection. Each tool's month is scored "
+        "by weights fitted without that tool and that month, at a cut that mislabels 1% of human "
+        "pages that were left out too.",
+        "Pages caught",
+    ),
+    "research": (
+        "Polished, paraphrased and older text",
+        "Texts from research data sets, each scored by a rule that saw none of its source. Those "
+        "named `polish` are human text edited by an LLM. Many are far shorter than a web page.",
+        "Labelled `llm`",
+    ),
+    "topic": (
+        "Topic and year",
+        "Most LLM pages are recent and many are about AI, so a detector could learn that instead. "
+        "These are the human pages above each detector's own cut.",
+        "Pages",
+    ),
     "slices": (
-        "Era, genre, topic and length",
-        "The same verdicts, over parts of the corpus where a shortcut would show.",
+        "Era, genre and length",
+        "The same verdicts, over parts of the corpus where a shortcut would show. A human site "
+        "counts if it is flagged or called mixed.",
         "Flagged",
     ),
     "left_out": (
         "Sites unlike any that it was fitted on",
-        "The rule is refitted without the named sites, with the token limit, layers and penalty "
-        "above. A site counts under each family that it names. A personal voice says I or my "
-        "twice in the opening of a third of its pages.",
+        "The weights are fitted again without the named sites, and the boundaries stay. A site "
+        "counts under each family that it names. A personal voice says I or my twice in the "
+        "opening of a third of its pages.",
         "Flagged",
     ),
     "made_up": (
         "Made-up human sites",
-        "Each has 15 out-of-fold human pages of one kind, or nearest each other by topic. They "
-        "share pages, so they are a stress test and no basis for an error rate.",
-        "Flagged",
-    ),
-    "matched": (
-        "Older generators on matched topics",
-        "Sites dealt from pairs of texts on one topic, judged by a rule that saw none of that "
-        "source. The news texts are about half as long as a scan accepts.",
-        "Flagged",
+        "Each has 15 human pages of one kind, or nearest each other by topic. They share pages, "
+        "so they are a stress test and no basis for an error rate. A kind is listed if it erred.",
+        "Flagged or mixed",
     ),
     "typography": (
         "Typography",
         "The sites nearest the boundary, edited, then extracted and scored again.",
-        "Flag changed",
+        "Verdict changed",
     ),
-    "notes": ("Mixed sites and genre warnings", "How often a note names each of these.", "Fired"),
+    "notes": ("Notes beside a verdict", "How often a note names each of these.", "Named"),
 }
+_LIMITS = MODELS_FOLDER / "limits.md"
 
 
 def accuracy_markdown(classifiers: Iterable[Classifier]) -> str:
     blocks = [block for classifier in classifiers for block in _blocks(classifier)]
-    return "\n\n".join([*blocks, (MODELS_FOLDER / "limits.md").read_text(encoding="utf-8")])
+    return "\n\n".join([*blocks, _LIMITS.read_text(encoding="utf-8")])
+
+
+def limits() -> tuple[str, ...]:
+    """The sentences of the last list in limits.md."""
+    section = _LIMITS.read_text(encoding="utf-8").rpartition("\n## ")[2]
+    return tuple(" ".join(item.split()) for item in section.split("\n- ")[1:])
 
 
 def _blocks(classifier: Classifier) -> Iterator[str]:
     evaluation, rule = classifier.evaluation, classifier.rule
-    sites = evaluation.sites
-    yield f"## The `{classifier.variant}` classifier"
+    label = variants()[classifier.variant].label or "English"
+    yield f"## {label[0].upper()}{label[1:]}: the `{classifier.variant}` classifier"
     yield (
-        f"Fitted on {_plain(', '.join(classifier.data))}: {evaluation.pages:,} pages scored in "
-        f"{classifier.precision} on up to {rule.token_limit:,} tokens, of which {len(sites)} sites "
-        "have enough for a verdict. Figures are from five-fold cross-validation with each owner in "
-        "one fold, over the sites with sure labels. `uncertain` counts as not flagged. Each bound "
-        "is the one-sided 95% upper confidence bound on the true rate. The safeguards, which make "
-        "a weak flag or one by a minority of pages `uncertain`, count here only where they cost: a "
-        "human site that they hold back still counts as flagged, and an LLM site as missed."
+        f"It was fitted on {evaluation.pages:,} pages from {_plain(', '.join(classifier.data))}, "
+        f"read in {classifier.precision}. The figures come from five-fold cross-validation with "
+        "each owner in one fold, over the sites that have a sure label and 15 pages. A human site "
+        "counts as an error if it is flagged or called mixed, and an LLM site if it is not "
+        "flagged. Each bound is the one-sided 95% upper confidence bound on the true rate."
     )
     rows = {"**The verdict**": evaluation.errors} | {
         f"`{name}` alone{' (decides)' * detector.deciding}": Errors(
@@ -75,32 +120,56 @@ def _blocks(classifier: Classifier) -> Iterator[str]:
     yield _table(["", *_ERROR_COLUMNS], ([name, *_rates(errors)] for name, errors in rows.items()))
     if not rule.style:
         return
-    yield (
-        f"`style` reads layers {', '.join(map(str, rule.style.layers))} with penalty "
-        f"{rule.style.regularisation:g}. Each fold chose its own settings without its test sites: "
-        f"{'; '.join(evaluation.choices)}."
-    )
-    yield "### Leanings from too few pages"
+    if evaluation.page_auroc:
+        yield f"The AUROC of single pages' deciding scores is {evaluation.page_auroc:.4f}."
+    chosen = "; ".join(f"{n} chose {each}" for each, n in Counter(evaluation.choices).items())
+    yield f"Each fold made its own choices without its test sites. Of the five, {chosen}."
+    if evaluation.languages:
+        yield from _languages(evaluation.languages)
+    yield "### With fewer pages"
     yield _table(
         ["Pages", *_ERROR_COLUMNS], ([n, *_rates(e)] for n, e in evaluation.by_pages.items())
     )
-    for key, tallies in evaluation.checks.items():
-        heading, method, counted = CHECKS[key]
-        yield from (f"### {heading}", method)
-        yield _table(["", counted], ([_plain(t.name), f"{t.hits} of {t.cases:,}"] for t in tallies))
-    if doubtful := [site for site in sites if not site.sure]:
+    for key, (heading, method, counted) in CHECKS.items():
+        if tallies := evaluation.checks.get(key):
+            yield from (f"### {heading}", method)
+            yield _table(["", counted], map(_tally_row, tallies))
+    if doubtful := [site for site in evaluation.sites if not site.sure]:
         yield "### Sites whose labels are in doubt"
-        yield _table(["Site", "Label", "Margin", "Result"], map(_site_row, doubtful))
+        yield _table(
+            ["Site", "Label", "Margin", "Verdict"],
+            ([_plain(s.name), s.label, f"{s.margin:+.1f}", _plain(s.verdict)] for s in doubtful),
+        )
 
 
-def _site_row(site: SiteResult) -> list[str]:
-    result = "uncertain" if site.margin > -UNCERTAIN_BAND else "no signal"
-    return [
-        _plain(site.name),
-        site.label,
-        f"{site.margin:+.1f}",
-        "over the line" if site.margin > 0 else result,
-    ]
+def _languages(languages: dict[str, LanguageErrors]) -> Iterator[str]:
+    yield "### By language"
+    yield (
+        "The columns marked “left out” come from a rule fitted without the language and without "
+        "its sites' owners. The AUROC is that of the pages of whole sites."
+    )
+    columns = (*_ERROR_COLUMNS, "Page AUROC", "Flagged, left out", "Missed, left out", "Gets")
+    yield _table(
+        ["Language", *columns],
+        (
+            [
+                language_name(code),
+                *_rates(Errors(tested.false_flags, tested.misses)),
+                f"{tested.page_auroc:.3f}",
+                *(
+                    f"{rate.errors} of {rate.sites}"
+                    for rate in (tested.false_flags_left_out, tested.misses_left_out)
+                ),
+                "verdicts" if tested.passed else "a leaning",
+            ]
+            for code, tested in languages.items()
+        ),
+    )
+
+
+def _tally_row(tally: Tally) -> list[str]:
+    share = f" ({tally.hits / tally.cases:.1%})" if tally.cases >= 100 else ""
+    return [_plain(tally.name), f"{tally.hits:,} of {tally.cases:,}{share}"]
 
 
 def _rates(errors: Errors) -> list[str]:

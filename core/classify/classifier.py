@@ -1,20 +1,22 @@
 """A fitted classifier with its measured errors, and the JSON file that holds it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 from pydantic import TypeAdapter, ValidationError
 
+from sitelens.core.classify.rule import PageScale, Rule
 from sitelens.core.errors import ModelError
-from sitelens.core.profiles.detectors import Evidence, Learned, detector
-from sitelens.core.profiles.models import MODELS_FOLDER, profile, variants
-from sitelens.core.records.reading import Window
-from sitelens.core.records.reference import DetectorReference, ErrorRate
+from sitelens.core.profiles.models import MODELS_FOLDER, profile, profile_for, variants
+from sitelens.core.records.reference import DetectorReference, ErrorRate, LanguageErrors, PageErrors
+from sitelens.core.records.verdict import ENGLISH
+
+# What the first format added to Binoculars' scores before it could flag a site.
+_FIRST_FORMAT_SHIFT = 0.03
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class SiteResult:
     set: str
     sure: bool
     margin: float
+    verdict: str = ""
+    language: str = ENGLISH
 
 
 @dataclass(frozen=True)
@@ -50,89 +54,15 @@ class Evaluation:
     sites: tuple[SiteResult, ...]
     pages: int
     by_pages: dict[int, Errors]
-    """With too few pages for a verdict."""
+    """With only the first few pages of each site."""
     choices: tuple[str, ...] = ()
     """What each fold chose."""
     checks: dict[str, tuple[Tally, ...]] = field(default_factory=dict)
-
-
-Floats = NDArray[np.float64]
-DECILES = np.arange(1, 10) / 10
-MEDIAN = 4
-# Margins from minus this up to zero are `uncertain`.
-UNCERTAIN_BAND = 0.5
-
-
-def deciles(scores: ArrayLike, levels: Floats = DECILES) -> Floats:
-    """The nine deciles of a site's page scores, or of each row if there are several sites."""
-    return np.moveaxis(np.quantile(np.asarray(scores, dtype=float), levels, axis=-1), 0, -1)
-
-
-@dataclass(frozen=True)
-class Svm:
-    """Scaled so that a margin of 1 is one standard deviation of the human sites."""
-
-    weights: tuple[float, ...]
-    boundary: tuple[float, ...]
-    """The deciles of a site whose margin is zero."""
-
-    def contributions(self, site_deciles: Floats) -> Floats:
-        return (site_deciles - self.boundary) * self.weights
-
-    def margin(self, site_deciles: Floats) -> Floats:
-        return self.contributions(site_deciles).sum(-1)
-
-
-@dataclass(frozen=True)
-class Style:
-    """A linear detector on the observer's mean hidden states."""
-
-    layers: tuple[int, ...]
-    regularisation: float
-    bias: float
-    weights: tuple[float, ...]
-
-    def score(self, evidence: Evidence) -> float:
-        return float(self.of_states(evidence.reading.hidden[0]))
-
-    def of_states(self, hidden: NDArray[np.float16]) -> Floats:
-        """The score of one text's states, layers by width, or of each in a stack of them."""
-        return hidden.reshape(*hidden.shape[:-2], -1) @ np.array(self.weights) + self.bias
-
-
-@dataclass(frozen=True)
-class PageCut:
-    """The `style` score above which one page looks LLM-written, and how often known pages do."""
-
-    score: float
-    human_above: float
-    llm_above: float
-
-
-@dataclass(frozen=True)
-class Rule:
-    """Everything that is learned."""
-
-    token_limit: int
-    svms: dict[str, Svm]
-    style: Style | None = None
-    page_cut: PageCut | None = None
-
-    @property
-    def window(self) -> Window:
-        return Window((self.token_limit,), self.style.layers if self.style else ())
-
-    @property
-    def learned(self) -> dict[str, Learned]:
-        return {"style": self.style} if self.style else {}
-
-    def fires(self, name: str, site_deciles: Floats) -> NDArray[np.bool_]:
-        """Whether a detector flags a site, after both safeguards."""
-        svm = self.svms[name]
-        safely = svm.margin(site_deciles + (detector(name).safety_shift or 0.0)) > 0
-        # A few LLM pages can carry the margin over, but the verdict says "mostly".
-        mostly = (site_deciles[..., MEDIAN] - svm.boundary[MEDIAN]) * sum(svm.weights) > 0
-        return safely & mostly
+    page_errors: PageErrors | None = None
+    page_auroc: float | None = None
+    languages: dict[str, LanguageErrors] = field(default_factory=dict)
+    folds: tuple[Rule, ...] = ()
+    """Each fold's rule without its weights, to recompute the errors from the page scores."""
 
 
 @dataclass(frozen=True)
@@ -144,7 +74,11 @@ class Classifier:
     evaluation: Evaluation
     detectors: dict[str, DetectorReference]
     rule: Rule
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
+
+    def gives_verdicts(self, language: str) -> bool:
+        tested = self.evaluation.languages.get(language)
+        return language == ENGLISH or bool(tested and tested.passed)
 
     def save(self, folder: Path) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
@@ -174,6 +108,11 @@ def load_classifiers(folder: Path) -> Classifiers:
     return {variant: _load(path, path.stat().st_mtime_ns) for variant, path in paths.items()}
 
 
+def classifier_for(language: str, known: Classifiers) -> Classifier | None:
+    """The one that labels pages in this language."""
+    return known.get(profile_for(language).name)
+
+
 @lru_cache(maxsize=8)
 def _load(path: Path, _changed: int) -> Classifier:
     advice = "delete it or run `sitelens calibrate` again."
@@ -183,4 +122,14 @@ def _load(path: Path, _changed: int) -> Classifier:
         raise ModelError(f"{path} is not a classifier that this version reads; {advice}") from error
     if classifier.variant != path.stem or classifier.models != revisions(path.stem):
         raise ModelError(f"{path} was fitted on other models' scores; {advice}")
-    return classifier
+    return _upgraded(classifier) if classifier.format == 1 else classifier
+
+
+def _upgraded(classifier: Classifier) -> Classifier:
+    """The first format has no page labels. They are set from the known pages that it lists."""
+    rule, scales = classifier.rule, {}
+    if style := classifier.detectors.get("style"):
+        human, llm = np.array(style.human.page_scores), np.array(style.llm.page_scores)
+        scales["style"] = PageScale.between(human, llm)
+    svms = rule.svms | {"binoculars": replace(rule.svms["binoculars"], shift=_FIRST_FORMAT_SHIFT)}
+    return replace(classifier, rule=replace(rule, svms=svms, scales=scales, alone=("binoculars",)))

@@ -9,6 +9,7 @@ import click
 
 from sitelens.core import settings
 from sitelens.core.cli.common import SCORING, emit, json_option, say, setting_options
+from sitelens.core.records.languages import language_name
 
 _PATH = click.Path(path_type=Path)
 _corpora = click.argument("corpora", metavar="CORPUS...", nargs=-1, type=_PATH)
@@ -17,7 +18,7 @@ _falcon_scores = click.option("--falcon-scores", type=_PATH, help="Published Fal
 
 @click.command()
 @_corpora
-@setting_options("pages", *SCORING)
+@setting_options("pages", "depth", *SCORING)
 @json_option
 def evaluate(corpora: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """Judge a labelled corpus with the classifiers in force.
@@ -36,19 +37,22 @@ def evaluate(corpora: tuple[Path, ...], as_json: bool, **options: Any) -> None:
                 "verdict": verdict,
                 "margin": margin,
                 "decided_by": judgement.decided_by,
+                "llm_share": judgement.llm_share,
+                "language": judgement.language,
             },
             f"{site.name}\t{site.label}\t{verdict}\t{'' if margin is None else f'{margin:+.2f}'}",
             as_json=as_json,
         )
         totals[f"{site.label} sites judged {verdict}"] += 1
-    for outcome, count in sorted(totals.items()):
-        say(f"{outcome}: {count}")
+    for kind, count in sorted(totals.items()):
+        say(f"{kind}: {count}")
 
 
 @click.command()
 @_corpora
 @_falcon_scores
 @click.option("--before-chatgpt", is_flag=True, help="Trust only human pages dated before ChatGPT.")
+@click.option("--stress", is_flag=True, help="Also test on edited pages, which takes longer.")
 @click.option("-o", "--output", type=_PATH, help="A folder for the files, if not the data folder.")
 @setting_options("pages", *SCORING)
 @json_option
@@ -56,6 +60,7 @@ def calibrate(
     corpora: tuple[Path, ...],
     falcon_scores: Path | None,
     before_chatgpt: bool,
+    stress: bool,
     output: Path | None,
     as_json: bool,
     **options: Any,
@@ -66,9 +71,16 @@ def calibrate(
     """
     from sitelens.core.service.corpora import fit_classifiers
 
-    for path, errors in fit_classifiers(
-        corpora, falcon_scores, output, settings.load(**options), say, before_chatgpt=before_chatgpt
+    for path, evaluation in fit_classifiers(
+        corpora,
+        falcon_scores,
+        output,
+        settings.load(**options),
+        say,
+        before_chatgpt=before_chatgpt,
+        stress=stress,
     ):
+        errors = evaluation.errors
         flags, misses = errors.false_flags, errors.misses
         emit(
             {"file": str(path), **asdict(errors)},
@@ -76,6 +88,8 @@ def calibrate(
             f"{flags.upper_bound:.1%}), {misses.errors} of {misses.sites} LLM sites missed",
             as_json=as_json,
         )
+        for code, tested in evaluation.languages.items():
+            say(f"{language_name(code)} gets {'verdicts' if tested.passed else 'only a leaning'}.")
 
 
 @click.command()

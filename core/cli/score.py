@@ -22,8 +22,16 @@ def score(files: tuple[Path, ...], as_json: bool, **options: Any) -> None:
 
     for source, check in score_files(files, settings.load(**options), say):
         shown = ", ".join(f"{name} {value:.3f}" for name, value in (check.scores or {}).items())
+        shown = shown or "too short or too uniform to score"
+        label = f"{check.label}, " if check.label else ""
         emit(
-            {"source": source, "tokens": check.tokens, "scores": check.scores},
-            f"{source}: {check.tokens} tokens, {shown or 'too short or too uniform to score'}",
+            {
+                "source": source,
+                "tokens": check.tokens,
+                "scores": check.scores,
+                "label": check.label,
+                "language": check.language,
+            },
+            f"{source}: {check.tokens} tokens, {label}{shown}",
             as_json=as_json,
         )

@@ -1,243 +1,243 @@
-"""The one loop: sample a site's pages until enough pass, score them, and judge the site.
+"""The one loop: draw a site's pages, score them, and judge the site, until the answer is clear.
 
 It yields what it learns and stores nothing. Pages count in their seeded order, so a scan repeats
 exactly, however its work was overlapped and wherever it was stopped and resumed.
 """
 
 import asyncio
-import hashlib
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from contextlib import aclosing
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from math import sqrt
 
-from sitelens.core.classify.classifier import Classifiers
-from sitelens.core.classify.judge import judge
+from sitelens.core.classify.classifier import Classifiers, classifier_for
+from sitelens.core.classify.judge import judge, label_page
 from sitelens.core.crawl.crawler import Crawler
-from sitelens.core.crawl.site import Site
-from sitelens.core.filter.urls import url_rejection
 from sitelens.core.pipeline.conclusion import conclude
-from sitelens.core.pipeline.sampler import Sampler, goals, is_settled
+from sitelens.core.pipeline.sampler import Look, Sampler, looks
 from sitelens.core.pipeline.scores import Scores
-from sitelens.core.records.fetch import Candidate, CrawlSummary, Fetched, SiteUnavailable
-from sitelens.core.records.page import Page
+from sitelens.core.pipeline.visits import Earlier, Extract, Visitor
+from sitelens.core.profiles.detectors import Cost
+from sitelens.core.records.languages import language_name
 from sitelens.core.records.rejection import Reason, Rejection
-from sitelens.core.records.scan import Conclusion, Visit, Visited
+from sitelens.core.records.scan import Conclusion, Interim, Visit, Visited
 from sitelens.core.records.target import Target
-from sitelens.core.records.verdict import (
-    MIN_PAGES,
-    ScoredPage,
-)
+from sitelens.core.records.verdict import ENGLISH, MIN_PAGES, Judgement, ScoredPage
 from sitelens.core.settings import Settings
 
-MAX_VISITS = 640
-VISITS_BEFORE_GIVING_UP = 40  # A small site is read through, for the sake of its leaning.
-# A run of dead links this long, and this many times the usual gap, says that the pages ran out.
-DEAD_RUN, DEAD_RUN_GAPS = 20, 6
 UNSCORABLE = Rejection(Reason.UNSCORABLE, "the models gave no usable score for this text")
+
+Event = Visited | Interim | Conclusion
 
 
 @dataclass(frozen=True)
 class Tools:
     crawler: Crawler
-    extract: Callable[[Fetched], Awaitable[Page]]
-    score: Callable[[str], "asyncio.Future[Scores]"]
+    extract: Extract
+    score: Callable[[str, str, Cost], "asyncio.Future[Scores]"]
+    """Takes a text, its language and the costliest detectors wanted."""
     classifiers: Classifiers
-
-
-@dataclass(frozen=True)
-class Earlier:
-    """What is stored of this scan already. It is replayed with no request."""
-
-    visits: Sequence[Visit]
-    fetched: Callable[[Visit], Awaitable[Fetched]]
-    crawl: CrawlSummary | None
-    complete: bool
-    """A rescore: nothing more is to be fetched."""
 
 
 async def scan_site(
     target: Target, settings: Settings, tools: Tools, earlier: Earlier
-) -> AsyncGenerator[Visited | Conclusion, None]:
-    """Yield each page as it arrives and again whenever it changes, and last of all the outcome."""
-    source, sample = _Source(target, settings, tools, earlier), _Sample(tools.score)
+) -> AsyncGenerator[Event, None]:
+    """Yield each page as it arrives and whenever it changes, and last of all the conclusion."""
+    visitor = Visitor(target, settings, tools.crawler, tools.extract, earlier)
+    sample = _Sample(settings, tools)
+    plan = looks(settings.depth, settings.pages)
+    if target.pages:  # Each hand-picked page is wanted with its label.
+        plan = [Look(len(target.pages), plan[-1].cost)]
     try:
-        async with aclosing(source.visits()) as visits:
-            for goal in [len(target.pages)] if target.pages else goals(settings.pages):
-                while True:
-                    while sample.passed < goal and (found := await anext(visits, None)):
-                        yield found
-                        await sample.add(found.visit)
-                        for change in sample.changes():
-                            yield change
-                        source.passed = sample.passed
-                    if not sample.unscored:
-                        break
-                    # A text that proves unscorable sends us back for another page.
-                    await asyncio.wait(sample.unscored, return_when=asyncio.FIRST_COMPLETED)
-                    for change in sample.changes():
-                        yield change
-                judgement = await asyncio.to_thread(
-                    judge, sample.pages, tools.classifiers, settings.seed
-                )
-                if is_settled(judgement):
-                    break
-    finally:
-        sample.drop_scores(keep=())
-    yield conclude(judgement, sample.visits, source.crawl, source.stopped, target)
-
-
-def enough_tried(passed: int, visited: int, remaining: int | None, dead_links: int = 0) -> bool:
-    """Whether the visits or the pages are spent, or even luck would fall short of a verdict."""
-    if visited >= MAX_VISITS:
-        return True
-    if passed >= MIN_PAGES:
-        return dead_links >= max(DEAD_RUN, DEAD_RUN_GAPS * (visited - dead_links) / passed)
-    if visited < VISITS_BEFORE_GIVING_UP:
-        return False
-    left = MAX_VISITS - visited if remaining is None else min(MAX_VISITS - visited, remaining)
-    # At or above the 95% upper bound of a Poisson count, for every count under 15.
-    best_rate = (passed + 2 * sqrt(passed) + 3) / visited
-    return passed + best_rate * left < MIN_PAGES
-
-
-class _Source:
-    """A site's pages, read: first the stored ones, then new ones for as long as it is worth it."""
-
-    def __init__(self, target: Target, settings: Settings, tools: Tools, earlier: Earlier) -> None:
-        self._target, self._settings, self._tools, self._earlier = target, settings, tools, earlier
-        self.crawl = earlier.crawl
-        self.stopped: SiteUnavailable | None = None
-        self.passed = 0
-        self._dead_links = 0
-
-    async def visits(self) -> AsyncGenerator[Visited, None]:
-        for visit in self._earlier.visits:
-            self._count_dead(visit)
-            page = visit.page
-            if visit.sha256 and page is None:
-                page = await self._tools.extract(await self._earlier.fetched(visit))
-                if page.needs_scripts and not visit.rendered and visit.rejection:
-                    page = replace(page, rejection=visit.rejection)  # Why no browser ran it.
-            yield Visited(replace(visit, page=page, rejection=_own_rejection(visit, page)))
-        if self._earlier.complete:
-            if self.crawl and self.crawl.stopped:
-                self.stopped = SiteUnavailable(*self.crawl.stopped)
-            return
-        try:
-            site = await self._tools.crawler.open(self._target, self._settings, skip=url_rejection)
-            async with aclosing(site), aclosing(self._crawl(site)) as fresh:
-                try:
-                    async for visited in fresh:
-                        yield visited
-                finally:
-                    self.crawl = site.summary
-        except SiteUnavailable as stop:
-            self.stopped = stop
-            self.crawl = self.crawl and replace(self.crawl, stopped=(stop.verdict, stop.reason))
-
-    async def _crawl(self, site: Site) -> AsyncGenerator[Visited, None]:
-        stored = {visit.url: visit for visit in self._earlier.visits}
-        position = len(self._earlier.visits)
-        visited = sum(visit.fetched_at is not None for visit in self._earlier.visits)
-        async with aclosing(site.candidates()) as candidates:
-            async for candidate in candidates:
-                if known := stored.get(candidate.url):
-                    if known.sha256:
-                        site.remember(await self._earlier.fetched(known))
-                    continue
-                if not self._target.pages and enough_tried(
-                    self.passed, visited, site.remaining, self._dead_links
-                ):
-                    return
-                found = await self._visit(site, candidate, position)
-                self._count_dead(found.visit)
+        async with aclosing(visitor), aclosing(visitor.fresh()) as fresh:
+            async for found in visitor.stored():
+                await sample.add(found.visit)
                 yield found
-                position += 1
-                visited += candidate.rejection is None
-
-    def _count_dead(self, visit: Visit) -> None:
-        if visit.fetched_at:
-            dead = visit.rejection and visit.rejection.reason == Reason.HTTP_ERROR
-            self._dead_links = self._dead_links + 1 if dead else 0
-
-    async def _visit(self, site: Site, candidate: Candidate, position: int) -> Visited:
-        visit = Visit(position=position, url=candidate.url, rejection=candidate.rejection)
-        if visit.rejection:
-            return Visited(visit)
-        fetched = await site.fetch(candidate)
-        visit = replace(visit, fetched_at=datetime.now(UTC))
-        if isinstance(fetched, Rejection):
-            return Visited(replace(visit, rejection=fetched), crawl=site.summary)
-        page = await self._tools.extract(fetched)
-        if page.needs_scripts:
-            rendered = await site.render(fetched)
-            if isinstance(rendered, Rejection):
-                page = replace(page, rejection=rendered)
-            else:
-                fetched, page = rendered, await self._tools.extract(rendered)
-        digest = hashlib.sha256(fetched.body).hexdigest()
-        visit = replace(
-            visit, sha256=digest, rendered=fetched.rendered, page=page, rejection=page.rejection
-        )
-        return Visited(visit, fetched, site.summary)
+            for look in plan:
+                # A resumed scan has been past the looks that it has more pages than.
+                if look is not plan[-1] and sample.passed > look.pages:
+                    continue
+                async for event in sample.take(look, fresh, visitor):
+                    yield event
+                if look.cost < sample.cheapest:
+                    continue
+                judgement = await sample.judge()
+                if judgement.settled:
+                    break
+            visited = {visit.url for visit in sample.visits}
+            async for found in visitor.listed([url for url in target.listed if url not in visited]):
+                await sample.add(found.visit)
+                yield found
+            await visitor.finish()
+            crawl = visitor.crawl
+        async for event in sample.label_listed(target.listed):
+            yield event
+    finally:
+        sample.cancel_scoring()
+    yield conclude(judgement, sample.visits, crawl, visitor.stopped, target, settings)
 
 
-def _own_rejection(visit: Visit, page: Page | None) -> Rejection | None:
-    """Why the page fails by itself, whatever the site's other pages hold."""
-    return page.rejection if page else visit.rejection
+@dataclass(frozen=True)
+class _Scoring:
+    text: str
+    cost: Cost
+    scores: "asyncio.Future[Scores]"
 
 
 class _Sample:
-    """The pages so far. Each is scored while the crawl goes on, and again if its text changes."""
+    """The pages so far, with their texts and scores kept in step."""
 
-    def __init__(self, score: Callable[[str], "asyncio.Future[Scores]"]) -> None:
-        self._score = score
-        self._scores: dict[str, asyncio.Future[Scores]] = {}
-        self._sampler = Sampler()
+    def __init__(self, settings: Settings, tools: Tools) -> None:
+        self._settings, self._tools = settings, tools
+        self._sampler = Sampler(settings.since, self._gets_verdicts)
+        self._scoring: dict[int, _Scoring] = {}
+        self._answered_at = 0
         self.visits: list[Visit] = []
 
     @property
     def passed(self) -> int:
-        return sum(visit.rejection is None for visit in self.visits)
+        return sum(not self._is_unscorable(position) for position in self._sampler.texts)
 
     @property
-    def unscored(self) -> list["asyncio.Future[Scores]"]:
-        return [self._scores[v.text] for v in self.visits if not v.rejection and not v.scores]
+    def cheapest(self) -> Cost:
+        """The cheapest detectors that say anything of this site."""
+        classifier = classifier_for(self._sampler.language, self._tools.classifiers)
+        return classifier.rule.cheapest if classifier else Cost.OBSERVER
 
     async def add(self, visit: Visit) -> None:
-        page = visit.page
-        if visit.rejection or page is None:
+        if visit.rejection or visit.page is None:
             self.visits.append(replace(visit, page=None))  # Hundreds may come, of any size.
             return
         self.visits.append(visit)
-        await asyncio.to_thread(self._sampler.add, visit.position, page)
-        texts = list(self._sampler.texts.values())
-        self.drop_scores(keep=texts)
-        for text in texts:
-            if text not in self._scores:
-                self._scores[text] = self._score(text)
+        if not visit.listed:
+            await asyncio.to_thread(self._sampler.add, visit.position, visit.page)
 
-    def changes(self) -> Iterator[Visited]:
-        """Bring each page up to date with its sifted text and scores, and yield those that move."""
-        for position, sifted in self._sampler.sifted.items():
-            before = self.visits[position]
-            if isinstance(sifted, Rejection):
-                after = replace(before, rejection=sifted, text="", scores=None)
+    async def take(
+        self, look: Look, fresh: AsyncIterator[Visited], visitor: Visitor
+    ) -> AsyncGenerator[Event, None]:
+        """Draw pages until there are enough for this look, and wait for their scores."""
+        while True:
+            visitor.passed = self.passed
+            if self.passed < look.pages and (found := await anext(fresh, None)):
+                yield found
+                await self.add(found.visit)
+                # A full scan scores while it crawls, but one stray page mustn't fetch a model.
+                sure = self._sampler.language == ENGLISH or self.passed >= MIN_PAGES
+                if look.cost < Cost.PAIR or not sure:
+                    continue
+                self._request(look.cost)
+            elif look.cost < self.cheapest:
+                return
+            elif pending := self._request(look.cost):
+                # A text that proves unscorable sends us back for another page.
+                when = asyncio.FIRST_COMPLETED if look.cost == Cost.PAIR else asyncio.ALL_COMPLETED
+                await asyncio.wait(pending, return_when=when)
             else:
-                future = self._scores[sifted]
-                scores = future.result() if future.done() else None
-                rejection = UNSCORABLE if future.done() and scores is None else None
-                after = replace(before, rejection=rejection, text=sifted, scores=scores)
-            if after != before:
+                break
+            async for event in self._news(first_answers=look.cost == Cost.PAIR):
+                yield event
+        for change in self._changes():
+            yield change
+
+    async def label_listed(self, urls: tuple[str, ...]) -> AsyncGenerator[Visited, None]:
+        """Give each page that a list named the detectors that a label needs."""
+        cost = Cost.PAIR if self._settings.depth == "full" else Cost.OBSERVER
+        for visit in self.visits:
+            if visit.page is None or not (visit.listed or visit.url in urls):
+                continue
+            language = visit.page.language or ENGLISH
+            if visit.listed and self._gets_verdicts(language):
+                text = await asyncio.to_thread(self._sampler.own_text, visit.page)
+                self._score(visit.position, text, language, cost)
+            elif text := self._sampler.texts.get(visit.position, ""):
+                self._score(visit.position, text, language, cost)
+        if pending := self._pending():
+            await asyncio.wait(pending)
+        for change in self._changes():
+            yield change
+
+    async def judge(self) -> Judgement:
+        classifiers, settings = self._tools.classifiers, self._settings
+        judgement = await asyncio.to_thread(judge, self._scored(), classifiers, settings.seed)
+        others = [
+            f"{language_name(code)} ({count})"
+            for code, count in self._sampler.languages.most_common()
+            if code != self._sampler.language
+        ]
+        note = (
+            f"The site is judged in {language_name(self._sampler.language)}. Pages in other "
+            f"languages were set aside: {', '.join(others)}."
+        )
+        return replace(
+            judgement,
+            depth="quick" if settings.depth == "quick" else "full",
+            notes=(*judgement.notes, *[note] * bool(others)),
+        )
+
+    def cancel_scoring(self) -> None:
+        for scoring in self._scoring.values():
+            scoring.scores.cancel()
+
+    def _gets_verdicts(self, language: str) -> bool:
+        classifier = classifier_for(language, self._tools.classifiers)
+        return bool(classifier and classifier.gives_verdicts(language))
+
+    def _request(self, cost: Cost) -> list["asyncio.Future[Scores]"]:
+        """Have every sampled text scored, again if it has changed. Gives what is unfinished."""
+        texts = self._sampler.texts
+        for position in self._scoring.keys() - texts.keys():
+            self._scoring.pop(position).scores.cancel()
+        for position, text in texts.items():
+            self._score(position, text, self._sampler.language, cost)
+        return self._pending()
+
+    def _score(self, position: int, text: str, language: str, cost: Cost) -> None:
+        if known := self._scoring.get(position):
+            if known.text == text and known.cost >= cost:
+                return
+            known.scores.cancel()
+        self._scoring[position] = _Scoring(text, cost, self._tools.score(text, language, cost))
+
+    def _pending(self) -> list["asyncio.Future[Scores]"]:
+        return [each.scores for each in self._scoring.values() if not each.scores.done()]
+
+    def _is_unscorable(self, position: int) -> bool:
+        scoring = self._scoring.get(position)
+        return bool(scoring and scoring.scores.done() and scoring.scores.result() is None)
+
+    def _scored(self) -> list[ScoredPage]:
+        return [
+            replace(page, language=self._sampler.language)
+            for position, scoring in sorted(self._scoring.items())
+            if scoring.scores.done() and (page := self.visits[position].scored_page)
+        ]
+
+    async def _news(self, *, first_answers: bool) -> AsyncGenerator[Event, None]:
+        for change in self._changes():
+            yield change
+        if first_answers and (pages := len(self._scored())) >= self._answered_at + MIN_PAGES:
+            self._answered_at = pages
+            yield Interim(await self.judge())
+
+    def _changes(self) -> Iterator[Visited]:
+        """Bring each page up to date with its sifted text and scores, and yield those that move."""
+        changed = []
+        for position in sorted(self._sampler.sifted.keys() | self._scoring.keys()):
+            before = self.visits[position]
+            if (after := self._up_to_date(before)) != before:
                 self.visits[position] = after
-                yield Visited(after)
+                changed.append(Visited(after))
+        return iter(changed)
 
-    @property
-    def pages(self) -> list[ScoredPage]:
-        return [page for visit in self.visits if (page := visit.scored_page)]
-
-    def drop_scores(self, keep: Sequence[str]) -> None:
-        for text in self._scores.keys() - keep:
-            self._scores.pop(text).cancel()
+    def _up_to_date(self, visit: Visit) -> Visit:
+        bare = replace(visit, rejection=None, text="", scores=None, label=None)
+        if isinstance(sifted := self._sampler.sifted.get(visit.position), Rejection):
+            return replace(bare, rejection=sifted)
+        scoring = self._scoring[visit.position]
+        if not scoring.scores.done():
+            # Cheaper scores of the same text stand until the costlier ones come.
+            return visit if visit.text == scoring.text else replace(bare, text=scoring.text)
+        if (scores := scoring.scores.result()) is None:
+            return replace(bare, text=scoring.text, rejection=UNSCORABLE)
+        language = (visit.page and visit.page.language) or ENGLISH
+        label = label_page(scores, language, self._tools.classifiers)
+        return replace(bare, text=scoring.text, scores=scores, label=label)

@@ -1,15 +1,18 @@
 """The registry of detectors. Scans, screens, exports and calibration all loop over it."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from sitelens.core.profiles.models import variants
 from sitelens.core.records.reading import STATISTICS, Reading
+from sitelens.core.records.verdict import ENGLISH
+
+Score = TypeVar("Score", float, np.ndarray)
 
 
 class Cost(IntEnum):
@@ -31,9 +34,8 @@ class Evidence:
     """What a detector may look at: a text, and what the models made of it."""
 
     text: str
-    reading: Reading
-    token_limit: int
-    learned: Mapping[str, Learned] = field(default_factory=dict)
+    reading: Reading | None = None
+    language: str = ENGLISH
 
     @cached_property
     def mean(self) -> dict[str, np.float64]:
@@ -42,7 +44,15 @@ class Evidence:
 
     @property
     def rows(self) -> np.ndarray:
-        return self.reading.statistics[: self.token_limit - 1]
+        assert self.reading
+        return self.reading.statistics
+
+    @property
+    def cost(self) -> Cost:
+        """What has been run on the text."""
+        if self.reading is None:
+            return Cost.WORDS
+        return Cost.PAIR if self.reading.has_statistics else Cost.OBSERVER
 
 
 @dataclass(frozen=True)
@@ -50,21 +60,23 @@ class Detector:
     name: str
     label: str
     meaning: str
-    formula: Callable[[Evidence], float] | None
+    formula: Callable[[Evidence], float] | None = None
     """How it scores a text, or None if calibration learns that."""
     llm_is_lower: bool = False
     cost: Cost = Cost.PAIR
-    languages: tuple[str, ...] = ("en",)
+    languages: tuple[str, ...] | None = (ENGLISH,)
+    """None for any that its model reads."""
     version: int = 1
     """Raise it when the same text would score differently, so that no old result is reused."""
     on_request: bool = False
     """Only a profile that lists it among its `extra_detectors` has it."""
-    safety_shift: float | None = None
-    """Set for a detector that decides: what is added to every score before it may flag a site."""
+    mean_of: tuple[str, ...] = ()
+    """It is the mean of these detectors' scores."""
+    may_flag_alone: bool = False
+    """Calibration lets it flag a site by itself, if that catches more sites and flags no human."""
 
-    @property
-    def deciding(self) -> bool:
-        return self.safety_shift is not None
+    def reads(self, language: str) -> bool:
+        return self.languages is None or language in self.languages
 
 
 def _fast_detect_gpt(text: Evidence) -> float:
@@ -84,12 +96,25 @@ def _published_scale(text: Evidence) -> float:
 # In the order that screens show them.
 DETECTORS = [
     Detector(
+        "combined",
+        "Combined",
+        "The mean of Style and Phrasing.",
+        cost=Cost.OBSERVER,
+        mean_of=("style", "phrasing"),
+    ),
+    Detector(
         "style",
         "Style",
-        "How much the writing resembles that of known LLM sites.",
-        None,
+        "How much a passage's manner of writing resembles that of known LLM sites.",
         cost=Cost.OBSERVER,
-        safety_shift=0.0,
+        languages=None,
+        version=2,
+    ),
+    Detector(
+        "phrasing",
+        "Phrasing",
+        "How much the whole page's words and phrases resemble those of known LLM sites.",
+        cost=Cost.WORDS,
     ),
     # Hans et al., 2024. The performer is in the numerator, as in the authors' code.
     Detector(
@@ -98,7 +123,7 @@ DETECTORS = [
         "How surprising the words are, allowing for the subject.",
         lambda text: -text.mean["log_p"] / text.mean["cross_entropy"],
         llm_is_lower=True,
-        safety_shift=0.03,  # Formulaic human copy is predictable too.
+        may_flag_alone=True,
     ),
     # Bao et al., 2024.
     Detector(
@@ -147,15 +172,34 @@ def detector(name: str) -> Detector:
     return next(each for each in DETECTORS if each.name == name)
 
 
-def detector_scores(evidence: Evidence, extras: Iterable[str] = ()) -> dict[str, float]:
-    """The score of each detector that has a formula, and then of each that has fitted weights."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        scores = {
-            each.name: float(each.formula(evidence))
-            for each in DETECTORS
-            if each.formula and (not each.on_request or each.name in extras)
-        }
-    return scores | {name: weights.score(evidence) for name, weights in evidence.learned.items()}
+def detector_scores(
+    evidence: Evidence,
+    learned: Mapping[str, Learned] | None = None,
+    extras: Iterable[str] = (),
+    cost: Cost = Cost.PAIR,
+) -> dict[str, float]:
+    """The score of every detector up to this cost that has what it needs, in order."""
+    scores = {}
+    for each in DETECTORS:
+        if each.cost > min(cost, evidence.cost) or not each.reads(evidence.language):
+            continue
+        if learned and each.name in learned:
+            scores[each.name] = learned[each.name].score(evidence)
+        elif each.formula and (not each.on_request or each.name in extras):
+            with np.errstate(divide="ignore", invalid="ignore"):
+                scores[each.name] = float(each.formula(evidence))
+    return with_means(scores)
+
+
+def with_means(scores: Mapping[str, Score]) -> dict[str, Score]:
+    """Add the detectors that are means of others, for one text or for arrays of pages."""
+    means: dict[str, Any] = {
+        each.name: sum(scores[part] for part in each.mean_of) / len(each.mean_of)
+        for each in DETECTORS
+        if each.mean_of and all(part in scores for part in each.mean_of)
+    }
+    found = {**scores, **means}
+    return {each.name: found[each.name] for each in DETECTORS if each.name in found}
 
 
 def score_names() -> dict[str, tuple[Detector, str]]:

@@ -59,7 +59,7 @@ class Profile:
     added_tokens: int = 0
     """Special tokens that its model puts around a text. They count towards `token_limit`."""
     layers: tuple[int, ...] = ()
-    """The layers whose hidden states are read, where calibration doesn't choose them."""
+    """The layers whose hidden states are read for `style`."""
 
     @property
     def models(self) -> list[Model]:

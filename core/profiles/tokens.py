@@ -7,7 +7,8 @@ from itertools import pairwise
 
 from tokenizers import Tokenizer
 
-from sitelens.core.profiles.models import Model, Profile, fetch, main_profile, profile
+from sitelens.core.profiles.downloads import fetch
+from sitelens.core.profiles.models import Model, Profile, main_profile, profile
 
 _PLAIN_MARKS = str.maketrans(
     dict.fromkeys("‘’‚‛′", "'")
@@ -57,10 +58,12 @@ def opening(text: str, limit: int, profile_name: str = "") -> list[int]:
     return tokenizer(profile_name).encode(text, add_special_tokens=False).ids[:limit]
 
 
-def pieces(text: str, limit: int | None = None) -> tuple[list[str], str]:
-    """The text of each token that the main profile reads, and the rest."""
-    limit = limit or main_profile().token_limit
+def pieces(text: str, limit: int | None = None, profile_name: str = "") -> tuple[list[str], str]:
+    """The text of each token that the profile reads, and the rest."""
+    limit = limit or _profile(profile_name).token_limit
     text = plain_typography(text)
-    encoding = tokenizer().encode(text[: limit * _CHARACTERS_PER_TOKEN], add_special_tokens=False)
+    encoding = tokenizer(profile_name).encode(
+        text[: limit * _CHARACTERS_PER_TOKEN], add_special_tokens=False
+    )
     ends = [0, *(end for _, end in encoding.offsets[:limit])]
     return [text[start:end] for start, end in pairwise(ends)], text[ends[-1] :]

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 from sitelens.core.records.remedy import Remedy
 
 MIN_TOKENS = 200
-MIN_PAGES = 15
-MIN_PAGES_FOR_LEANING = 5
-EXTRA_PAGES_IF_UNCERTAIN = 20
+MIN_PAGES = 5
+FULL_SAMPLE = 15
+"""The pages that the study asks for. With fewer, a verdict takes stronger evidence."""
 CHATGPT_LAUNCH = "2022-11-30"
 ENGLISH = "en"
 

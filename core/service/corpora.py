@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from sitelens.core.errors import InputError, storage_errors
 from sitelens.core.files import texts_in
 from sitelens.core.pipeline.scores import TextScorer
-from sitelens.core.profiles.models import Progress
-from sitelens.core.profiles.tokens import count_tokens
+from sitelens.core.profiles.downloads import Progress
 from sitelens.core.records.scan import TextCheck
 from sitelens.core.records.verdict import Judgement
 from sitelens.core.settings import Settings, home
@@ -17,7 +16,7 @@ from sitelens.core.settings import Settings, home
 if TYPE_CHECKING:
     from sitelens.core.calibrate.experiments import Experiment
     from sitelens.core.calibrate.sample import LabelledSite
-    from sitelens.core.classify.classifier import Errors
+    from sitelens.core.classify.classifier import Evaluation
 
 TEXTS_PER_STEP = 32
 
@@ -29,9 +28,8 @@ def score_files(
     scorer = TextScorer(settings, home(), progress)
     texts = iter([named for path in paths for named in texts_in(path)])
     while step := list(islice(texts, TEXTS_PER_STEP)):
-        found = scorer.scores([text for _, text in step])
-        for (source, text), scores in zip(step, found, strict=True):
-            yield source, TextCheck(text, count_tokens(text), scores)
+        sources = [source for source, _ in step]
+        yield from zip(sources, scorer.check([text for _, text in step]), strict=True)
 
 
 def evaluate_corpora(
@@ -51,23 +49,27 @@ def fit_classifiers(
     progress: Progress,
     *,
     before_chatgpt: bool = False,
-) -> Iterator[tuple[Path, "Errors"]]:
+    stress: bool = False,
+) -> Iterator[tuple[Path, "Evaluation"]]:
     """Save each classifier as it is fitted, and give its file and its cross-validated errors."""
+    from sitelens.core.calibrate import page_scores
     from sitelens.core.calibrate.calibration import Calibration, published_classifier
 
     _require(corpora or published)
     output = output or home() / "models"
-    for classifier in chain(
+    for fitted in chain(
         [published_classifier(published, progress)] if published else [],
-        Calibration(
-            corpora, settings, home(), progress, before_chatgpt=before_chatgpt
-        ).classifiers()
+        Calibration(corpora, settings, home(), progress, before_chatgpt=before_chatgpt).classifiers(
+            stress=stress
+        )
         if corpora
         else [],
     ):
+        classifier = fitted.classifier
         with storage_errors(output):
             path = classifier.save(output)
-        yield path, classifier.evaluation.errors
+        page_scores.save(fitted.validation, page_scores.path_for(output, classifier.variant))
+        yield path, classifier.evaluation
 
 
 def run_experiments(

@@ -3,21 +3,20 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from sitelens.core.profiles.models import classifiers_fingerprint
 from sitelens.core.records.reference import Reference
-from sitelens.core.records.verdict import Judgement, ScoredPage
+from sitelens.core.records.verdict import ENGLISH, Explanation, Judgement, ScoredPage
 from sitelens.core.settings import Settings, home
 
 if TYPE_CHECKING:
     from sitelens.core.pipeline.scores import TextScorer
 
 
-def get_reference() -> Reference:
+def get_reference(language: str = ENGLISH) -> Reference:
     """The classifiers' measured errors, and the scores of the sites that they were fitted on."""
     from sitelens.core.classify.classifier import load_classifiers
     from sitelens.core.classify.judge import reference
 
-    return reference(load_classifiers(home()))
+    return reference(load_classifiers(home()), language or ENGLISH)
 
 
 def judge_pages(pages: Sequence[ScoredPage], seed: int = 0) -> Judgement:
@@ -27,8 +26,9 @@ def judge_pages(pages: Sequence[ScoredPage], seed: int = 0) -> Judgement:
     return judge(pages, load_classifiers(home()), seed)
 
 
-def fingerprint() -> str:
-    return classifiers_fingerprint(home())
+def explain_text(text: str, language: str = ENGLISH) -> Explanation | None:
+    """Each sentence's part in a scored text's deciding score, and the phrases that weighed most."""
+    return _scorer().explain(text, language or ENGLISH)
 
 
 def surprise(text: str, settings: Settings | None = None) -> list[float]:

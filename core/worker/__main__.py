@@ -44,7 +44,7 @@ async def _serve(
     store = Store(process.folder)
     with store.kept_open(), closing(Extractors()) as extractors:
         async with Crawler() as crawler:
-            batcher = Batcher(make_scorer or TextScorer)
+            batcher = Batcher(make_scorer or TextScorer, store.folder, process.set_status)
             runner = ScanRunner(store.folder, crawler, extractors, batcher)
             attendants = Attendants(store, make_scorer or TextScorer)
             await Worker(store, process, lock, runner, attendants).run()

@@ -13,10 +13,9 @@ from itertools import count
 from typing import Any, TypeVar
 
 from sitelens.core.errors import InputError, SitelensError, StorageError
-from sitelens.core.pipeline.scan import Earlier
+from sitelens.core.pipeline.visits import Earlier
 from sitelens.core.pipeline.scores import TextScorer
-from sitelens.core.profiles.tokens import count_tokens
-from sitelens.core.records.scan import Conclusion, TextCheck
+from sitelens.core.records.scan import Conclusion
 from sitelens.core.settings import Settings
 from sitelens.core.store import jobs, progress, texts
 from sitelens.core.store.database import Store
@@ -175,21 +174,20 @@ class Worker:
                     return
 
     async def _finish(self, work: Assignment, conclusion: Conclusion) -> None:
-        made = self._runner.provenance(work.settings)
+        made = self._runner.provenance(work.settings, conclusion.judgement)
         finish = finish_without_pages if drops_pages(work.settings, conclusion) else progress.finish
         await self._forget(await self._store(finish, work.scan_id, conclusion, made))
 
     async def _check(self, check_id: int, text: str, settings: Settings) -> None:
         self._pasted_at[text] = time.monotonic()
         try:
-            scores = await self._runner.batcher.score(text, settings=settings, rank=(0, check_id))
-            tokens = await asyncio.to_thread(count_tokens, text)
+            check = await self._runner.batcher.check(text, settings=settings, rank=(0, check_id))
         except SitelensError as error:
             await self._store(texts.fail, check_id, str(error))
             self._leave_soon()
         else:
-            self._pasted_at[text] = time.monotonic()
-            await self._store(texts.answer, check_id, TextCheck(text, tokens, scores))
+            self._pasted_at[check.text] = time.monotonic()
+            await self._store(texts.answer, check_id, check)
 
     async def _forget_pasted(self, age: float) -> None:
         latest = time.monotonic() - age

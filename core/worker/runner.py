@@ -8,16 +8,17 @@ from functools import partial
 from pathlib import Path
 
 from sitelens.core.classify.classifier import load_classifiers
-from sitelens.core.classify.judge import reference
 from sitelens.core.crawl.crawler import Crawler
 from sitelens.core.errors import SitelensError
-from sitelens.core.pipeline.scan import Earlier, Tools, scan_site
+from sitelens.core.pipeline.visits import Earlier
+from sitelens.core.pipeline.scan import Tools, scan_site
+from sitelens.core.profiles.models import profile, profile_for, variants
 from sitelens.core.profiles.tokens import tokenizer
 from sitelens.core.records.fetch import Fetched
 from sitelens.core.records.remedy import Remedy
 from sitelens.core.records.scan import Conclusion, Interim, Provenance, Visit, Visited
 from sitelens.core.records.target import Target
-from sitelens.core.records.verdict import Judgement, Verdict
+from sitelens.core.records.verdict import ENGLISH, Judgement, Verdict
 from sitelens.core.settings import Settings
 from sitelens.core.worker.batches import Batcher, Rank
 from sitelens.core.worker.extractors import Extractors
@@ -40,18 +41,27 @@ class ScanRunner:
         self.crawler, self.batcher = crawler, batcher
         self._folder, self._extractors = folder, extractors
         self._tokenizer_lock, self._has_tokenizer = asyncio.Lock(), False
-        self._models: dict[str, str] = {}
         self.method = method_fingerprint(folder)
 
     def method_changed(self) -> bool:
         """Whether the classifiers have been replaced since this was last asked."""
         before, self.method = self.method, method_fingerprint(self._folder)
-        if changed := before != self.method:
-            self._models = {}
-        return changed
+        return before != self.method
 
-    def provenance(self, settings: Settings) -> Provenance:
-        return Provenance(self.method, self._models, self.batcher.description(settings))
+    def provenance(self, settings: Settings, judgement: Judgement) -> Provenance:
+        language = judgement.language or ENGLISH
+        added = (
+            profile(variant.profile)
+            for variant in variants().values()
+            if variant.prefix
+            and any(name.startswith(variant.prefix) for name in judgement.decisions)
+        )
+        models = {
+            name: revision
+            for each in (profile_for(language), *added)
+            for name, revision in each.revisions.items()
+        }
+        return Provenance(self.method, models, self.batcher.description(settings, language))
 
     async def events(
         self, target: Target, settings: Settings, rank: Rank, earlier: Earlier = FRESH
@@ -88,7 +98,6 @@ class ScanRunner:
         if settings.depth == "full":  # A quick scan may never need the models.
             self.batcher.warm(settings)
         classifiers = load_classifiers(self._folder)
-        self._models = self._models or reference(classifiers).models
         return Tools(
             self.crawler,
             partial(self._extractors.extract, strict=settings.strict),

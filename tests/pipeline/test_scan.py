@@ -1,68 +1,13 @@
 """The loop in this process: a real crawl and real filters, with stand-in scores."""
 
-import asyncio
-from dataclasses import replace
-from types import SimpleNamespace
-
 import pytest
 from cheap_worker import CheapScorer
-from crawling import Answer, settings, target, urlset
+from crawling import Answer, urlset
+from scanning import posts_asked, run, scored_urls
 from sites import article_html, human_articles, llm_articles
 
-from sitelens.core.classify.classifier import load_classifiers
-from sitelens.core.crawl.crawler import Crawler
-from sitelens.core.pipeline import scan as loop
-from sitelens.core.pipeline.page import extract_page
-from sitelens.core.records.scan import Funnel
+from sitelens.core.pipeline.visits import DEAD_RUN, enough_tried
 from sitelens.core.records.verdict import Verdict
-from sitelens.core.settings import home
-
-
-def run(url, *, pages=(), earlier=None, limit=None, unscorable=(), **changes):
-    """Scan, or scan only until `limit` pages are stored. `earlier` is what such a run gave."""
-    result = SimpleNamespace(visits={}, bodies=dict(earlier.bodies) if earlier else {})
-    scoring = CheapScorer()
-
-    async def read(fetched):
-        return extract_page(fetched.url, fetched.body, fetched.content_type)
-
-    async def score(text):
-        return None if any(words in text for words in unscorable) else scoring.scores([text])[0]
-
-    async def stored(visit):
-        return result.bodies[visit.position]
-
-    async def main():
-        before = loop.Earlier([*earlier.visits.values()] if earlier else [], stored, None, False)
-        async with Crawler() as crawler:
-            tools = loop.Tools(
-                crawler,
-                read,
-                lambda text: asyncio.create_task(score(text)),
-                load_classifiers(home()),
-            )
-            events = loop.scan_site(target(url, pages=pages), settings(**changes), tools, before)
-            async for event in events:
-                if isinstance(event, loop.Conclusion):
-                    result.outcome, result.judgement = event, event.judgement
-                    result.funnel = Funnel.of([*result.visits.values()], event.crawl)
-                    continue
-                result.visits[event.visit.position] = event.visit
-                if event.fetched:
-                    result.bodies[event.visit.position] = event.fetched
-                if len(result.visits) == limit:
-                    await events.aclose()
-
-    asyncio.run(main())
-    return result
-
-
-def scored_urls(result):
-    return [visit.url for visit in result.visits.values() if visit.scores]
-
-
-def posts_asked(site):
-    return [path for path in site.paths if path.startswith("/blog/")]
 
 
 def test_sampling_stops_at_twenty_pages_and_follows_the_seed(blog):
@@ -94,19 +39,6 @@ def test_a_resumed_scan_asks_for_no_page_twice_and_ends_the_same(blog, with_site
     assert resumed.judgement == whole.judgement
 
 
-def test_an_uncertain_verdict_draws_twenty_more_pages_once(blog, monkeypatch):
-    judge, sizes = loop.judge, []
-
-    def doubtful(pages, classifiers, seed):
-        sizes.append(len(pages))
-        return replace(judge(pages, classifiers, seed), verdict=Verdict.UNCERTAIN)
-
-    monkeypatch.setattr(loop, "judge", doubtful)
-    result = run(blog(llm_articles(42)).url)
-    assert sizes == [20, 40]
-    assert result.judgement.verdict == Verdict.UNCERTAIN
-
-
 def test_text_that_the_site_repeats_is_not_in_what_any_page_is_scored_on(blog):
     footer = "Sign up for the newsletter and we will send you a new guide every single week."
     site = blog([(title, [footer, *body]) for title, body in llm_articles(15)])
@@ -130,13 +62,13 @@ def test_pages_with_one_canonical_link_count_once_unless_it_is_careless(blog, ca
     assert run(site.url).funnel.scored == scored
 
 
-def test_a_small_site_gets_a_leaning_and_an_account_of_its_pages(blog):
-    result = run(blog([*llm_articles(6), ("A note", ["Back soon."])]).url)
+def test_five_plain_pages_get_a_verdict_and_four_an_account_of_the_pages(blog):
+    assert run(blog(llm_articles(5)).url).judgement.verdict == Verdict.LLM_DOMINANT
+    result = run(blog([*llm_articles(4), ("A note", ["Back soon."])]).url)
     assert result.judgement.verdict == Verdict.NOT_ENOUGH_PROSE
-    assert result.judgement.margin > 0
-    assert "needs 15 pages of English prose, and this has 6 (10 found, 7" in result.judgement.reason
+    assert "needs 5 pages of prose, and this has 4 (8 found, 5" in result.judgement.reason
     assert "Forbidden by robots.txt: 1." in result.judgement.reason
-    assert result.outcome.reusable
+    assert result.conclusion.reusable
 
 
 def test_a_large_site_with_no_prose_is_given_up_early(blog):
@@ -148,21 +80,21 @@ def test_a_large_site_with_no_prose_is_given_up_early(blog):
     assert 100 < len(posts_asked(site)) < 120
 
 
-def test_dead_links_are_chased_only_until_a_verdict_is_possible(blog):
+def test_dead_links_are_chased_only_until_there_is_a_full_sample(blog):
     site = blog(llm_articles(15))
     del site.routes["/sitemap.xml"]
     site.routes["/"] = "".join(f'<a href="/blog/post-{n}">A post</a>' for n in range(15))
     # Translations are drawn last.
     site.routes["/"] += "".join(f'<a href="/de/blog/gone-{n}">A post</a>' for n in range(60))
     assert run(site.url).judgement.verdict == Verdict.LLM_DOMINANT
-    assert sum("gone" in path for path in site.paths) == loop.DEAD_RUN
+    assert sum("gone" in path for path in site.paths) == DEAD_RUN
 
 
 def test_a_mostly_stale_sitemap_still_gives_a_whole_sample(blog):
     site = blog(llm_articles(30))
     site.routes["/sitemap.xml"] = urlset([f"/blog/post-{n}" for n in range(330)])
     assert run(site.url).funnel.scored == 20
-    assert not loop.enough_tried(passed=16, visited=200, remaining=130, dead_links=30)
+    assert not enough_tried(passed=16, visited=200, remaining=130, dead_links=30)
 
 
 @pytest.mark.parametrize(
@@ -170,6 +102,7 @@ def test_a_mostly_stale_sitemap_still_gives_a_whole_sample(blog):
     [
         (0, 39, 1, False),
         (2, 50, 10, True),
+        (4, 50, 10, False),
         (2, 50, None, False),
         (5, 200, 5000, False),
         (14, 600, None, False),
@@ -178,10 +111,10 @@ def test_a_mostly_stale_sitemap_still_gives_a_whole_sample(blog):
     ],
 )
 def test_when_to_stop_visiting(passed, visited, remaining, stop):
-    assert loop.enough_tried(passed, visited, remaining) == stop
+    assert enough_tried(passed, visited, remaining) == stop
 
 
-@pytest.mark.parametrize(("served", "verdict"), [(7, "blocked"), (16, "llm_dominant")])
+@pytest.mark.parametrize(("served", "verdict"), [(4, "blocked"), (16, "llm_dominant")])
 def test_a_site_that_shuts_the_door_midway_is_judged_only_with_enough_pages(blog, served, verdict):
     site = blog(llm_articles(40))
     for path, html in site.routes.items():
@@ -192,7 +125,7 @@ def test_a_site_that_shuts_the_door_midway_is_judged_only_with_enough_pages(blog
     result = run(site.url)
     assert (result.judgement.verdict, result.funnel.scored) == (verdict, served)
     assert "status 403" in " ".join([result.judgement.reason, *result.judgement.notes])
-    assert not result.outcome.reusable
+    assert not result.conclusion.reusable
 
 
 def test_hand_picked_pages_are_all_scored_and_marked(blog):
@@ -210,7 +143,7 @@ def test_script_built_pages_with_no_browser_say_so(blog):
     result = run(site.url)
     assert result.funnel.dropped["needs_browser"] == 5
     assert "built by scripts" in result.judgement.reason
-    assert not result.outcome.reusable
+    assert not result.conclusion.reusable
 
 
 def test_script_built_pages_are_rendered_and_stored_as_rendered(blog):

@@ -2,40 +2,50 @@
 
 import zlib
 
+from sitelens.core.pipeline.scores import TextScorer
+from sitelens.core.profiles.detectors import Cost, detector
+from sitelens.core.settings import Settings, home
 from sitelens.core.worker.__main__ import main
 
 
-class CheapScorer:
+class CheapScorer(TextScorer):
     """Gives each text the scores of a plainly LLM site or a typical human one, by its mark."""
 
-    description = "stand-in scores"
-
     def __init__(self, settings=None, folder=None, progress=None):
-        from sitelens.core.service.detection import get_reference
+        super().__init__(settings or Settings(), folder or home())
 
-        self._detectors = {
-            name: detector
-            for name, detector in get_reference().detectors.items()
-            if not name.startswith("falcon")
-        }
+    def description(self, language="en"):
+        return "stand-in scores"
+
+    def batch_size(self):
+        return 8
 
     def load(self):
         pass
 
-    def scores(self, texts):
-        return [self._scores(text) for text in texts]
+    def scores(self, texts, language="en", cost=Cost.PAIR):
+        from sitelens.core.classify.classifier import classifier_for, load_classifiers
+        from sitelens.core.profiles.models import variants
 
-    def _scores(self, text):
-        from sites import LLM_MARK
+        classifier = classifier_for(language, load_classifiers(self._folder))
+        prefix = variants()[classifier.variant].prefix
+        return [
+            {
+                prefix + name: _stand_in(text, name, known)
+                for name, known in classifier.detectors.items()
+                if detector(name).cost <= cost
+            }
+            for text in texts
+        ]
 
-        scores = {}
-        for name, detector in self._detectors.items():
-            decile = zlib.crc32(f"{name}{text}".encode()) % 9
-            if LLM_MARK in text:
-                scores[name] = detector.llm.band[decile][2 if name == "style" else 1]
-            else:
-                scores[name] = detector.human.band[decile][1]
-        return scores
+
+def _stand_in(text, name, known):
+    from sites import LLM_MARK
+
+    decile = zlib.crc32(f"{name}{text}".encode()) % 9
+    if LLM_MARK in text:
+        return known.llm.band[decile][1 if detector(name).formula else 2]
+    return known.human.band[decile][1]
 
 
 if __name__ == "__main__":

@@ -91,6 +91,26 @@ def human_articles(count):
     return [(f"Notes on Python, part {n + 1}", paragraphs[5 * n : 5 * n + 5]) for n in range(count)]
 
 
+_FOREIGN_WORDS = {
+    "es": """el la los de que y en un una para con por pero como cuando mercado ciudad mañana
+    vecinos trabajo camino historia familia escuela tiempo noche agua pueblo siempre después
+    tiene hace quiere lleva encuentra pequeño nuevo antiguo también porque entonces""".split(),
+    "sv": """och att det som en på är av för med till den har inte om ett men också efter staden
+    morgonen grannarna arbetet vägen berättelsen familjen skolan tiden natten vattnet alltid
+    sedan gör vill hittar liten gammal eftersom mycket någon""".split(),
+}
+
+
+def foreign_articles(language, count):
+    """Articles of shuffled everyday words, which are enough to tell the language by."""
+    draw, words = random.Random(language), _FOREIGN_WORDS[language]
+
+    def paragraph():
+        return " ".join(" ".join(draw.sample(words, 14)).capitalize() + "." for _ in range(5))
+
+    return [(f"{words[n]} {n}", [paragraph() for _ in range(5)]) for n in range(count)]
+
+
 def article_html(title, paragraphs, date="2025-03-01", head=""):
     body = "".join(f"<p>{escape(paragraph)}</p>" for paragraph in paragraphs)
     return (
