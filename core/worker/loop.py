@@ -13,8 +13,8 @@ from itertools import count
 from typing import Any, TypeVar
 
 from sitelens.core.errors import InputError, SitelensError, StorageError
-from sitelens.core.pipeline.visits import Earlier
 from sitelens.core.pipeline.scores import TextScorer
+from sitelens.core.pipeline.visits import Earlier
 from sitelens.core.records.scan import Conclusion
 from sitelens.core.settings import Settings
 from sitelens.core.store import jobs, progress, texts

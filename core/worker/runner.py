@@ -10,8 +10,8 @@ from pathlib import Path
 from sitelens.core.classify.classifier import load_classifiers
 from sitelens.core.crawl.crawler import Crawler
 from sitelens.core.errors import SitelensError
-from sitelens.core.pipeline.visits import Earlier
 from sitelens.core.pipeline.scan import Tools, scan_site
+from sitelens.core.pipeline.visits import Earlier
 from sitelens.core.profiles.models import profile, profile_for, variants
 from sitelens.core.profiles.tokens import tokenizer
 from sitelens.core.records.fetch import Fetched
