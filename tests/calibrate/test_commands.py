@@ -12,19 +12,19 @@ import pytest
 import toy_detector
 from click.testing import CliRunner
 from homes import using_home
+from sites import article_html, foreign_articles
 
 from sitelens import api
-from sitelens.core.calibrate.fitting import WINDOW
 from sitelens.core.classify.classifier import load_classifiers
 from sitelens.core.cli import main
 from sitelens.core.profiles import detectors
-from sitelens.core.profiles.models import profile
+from sitelens.core.profiles.models import profile_for
+from sitelens.core.profiles.passages import passage_start
 from sitelens.core.profiles.tokens import opening
-from sitelens.core.records.reading import Reading
+from sitelens.core.records.reading import Reading, Window
 from sitelens.core.report.charts import score_charts
 from sitelens.core.score.cache import ReadingCache
 from sitelens.core.service.detection import get_reference
-from sitelens.core.settings import home
 from sitelens.core.worker import process
 
 WORDS = [
@@ -56,29 +56,54 @@ def write_corpus(path, sites_per_label):
     return [(page["label"] == "llm", text) for page, text in pages]
 
 
-def cache_readings(folder, pages, window):
-    noise, readings = np.random.default_rng(0), []
+def cache_readings(folder, pages, language="en", probe=None):
+    models, noise, readings = profile_for(language), np.random.default_rng(0), []
+    window = Window((256,), models.layers, statistics=models.english)
+    width = 4 if models.english else 768
+    known = load_classifiers(folder)[models.name].rule.style
     for is_llm, text in pages:
-        statistics = noise.normal([-3 + 0.3 * is_llm, 1.5, 3, 3, 4], 0.5, (255, 5))
-        hidden = noise.normal(2 * is_llm, 1, (len(window.limits), len(window.layers), 4))
-        reading = Reading(statistics.astype(np.float32), hidden.astype(np.float16))
-        readings.append((opening(text, window.limits[-1]), reading))
-    ReadingCache(folder / "readings.db", profile("small"), window).put(readings, "float32")
+        tokens = opening(text[passage_start(text) :], 256 - models.added_tokens, models.name)
+        statistics = noise.normal([-3 + 0.3 * is_llm, 1.5, 3, 3, 4], 0.5, (len(tokens) - 1, 5))
+        hidden = noise.normal(2 * is_llm, 1, (1, len(models.layers), width))
+        if not models.english:  # Along the weights in force, half a point higher than usual.
+            wanted = noise.normal(2 * is_llm - 0.5, 0.1) - known.bias
+            statistics, hidden = (
+                statistics[:, :0],
+                known.probe[None] * wanted / (known.probe**2).sum(),
+            )
+        parts = None if probe is None else np.zeros(len(tokens), np.float32)
+        reading = Reading(statistics.astype(np.float32), hidden.astype(np.float16), parts)
+        readings.append((tokens, reading))
+    ReadingCache(folder / "readings.db", models, window).put(readings, "float32", probe)
 
 
 def test_a_users_corpus_gives_them_a_classifier_that_evaluate_then_uses(folder):
     corpus = folder / "own.jsonl.gz"
-    pages = write_corpus(corpus, 5)
-    cache_readings(folder, pages, WINDOW)
+    cache_readings(folder, write_corpus(corpus, 5))
     fitted = json.loads(run("calibrate", corpus, "--json").stdout)
     assert fitted["file"] == str(folder / "models/small.json")
     assert (fitted["false_flags"]["sites"], fitted["misses"]["sites"]) == (5, 5)
     assert "own.jsonl.gz" in get_reference().accuracy
 
-    cache_readings(folder, pages, load_classifiers(home())["small"].rule.window)
     results = [json.loads(line) for line in run("evaluate", corpus, "--json").stdout.splitlines()]
     assert len(results) == 10
     assert all((row["verdict"] == "llm_dominant") == (row["label"] == "llm") for row in results)
+
+
+def test_a_users_corpus_adds_a_language_and_keeps_the_others(folder):
+    before, articles = get_reference().languages, foreign_articles("sv", 150)
+    pages = [(n >= 75, "\n".join(paragraphs)) for n, (_, paragraphs) in enumerate(articles)]
+    lines = (
+        {"site": n // 15, "label": "llm" if is_llm else "human", "html": article_html("", [text])}
+        for n, (is_llm, text) in enumerate(pages)
+    )
+    (folder / "own.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    cache_readings(folder, pages, "sv")
+    assert not get_reference("sv").measured
+    assert "Swedish gets" in run("calibrate", folder / "own.jsonl").stderr
+    after = get_reference("sv")
+    assert (after.false_flags.errors, after.false_flags.sites, after.misses.errors) == (0, 5, 0)
+    assert {code: after.languages[code] for code in before} == before
 
 
 def test_undated_human_pages_are_not_trusted_before_chatgpt(folder):
@@ -129,9 +154,9 @@ def test_a_new_detector_is_one_entry_and_reaches_the_scores_charts_and_exports(
 ):
     monkeypatch.setattr(detectors, "DETECTORS", [*detectors.DETECTORS, toy_detector.TOY])
     pages = write_corpus(folder / "own.jsonl.gz", 5)
-    cache_readings(folder, pages, WINDOW)
+    cache_readings(folder, pages)
     assert run("calibrate", folder / "own.jsonl.gz").exit_code == 0
-    cache_readings(folder, pages, load_classifiers(folder)["small"].rule.window)
+    cache_readings(folder, pages, probe=load_classifiers(folder)["small"].rule.style.probe)
 
     site = blog([(f"Post {n}", [text]) for n, (_, text) in enumerate(pages[:15])])
     with using_home(folder):

@@ -67,7 +67,7 @@ def test_a_folds_rule_owes_nothing_to_its_test_sites():
 
 
 def test_each_language_gets_its_own_level_and_only_one_that_passes_gets_verdicts():
-    sample = made_up_sample(sites=(10, 5, 0), languages={"es": 0, "de": 0.1, "ja": -0.3})
+    sample = made_up_sample(3, (20, 10, 0), languages={"es": 0, "de": 0.1, "ja": -0.6})
     validation = Validation.run(fitter := Fitter(sample), print)
     human = ~sample.is_llm[sample.owner]
     levels = [

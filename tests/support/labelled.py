@@ -32,4 +32,6 @@ def made_up_sample(signal=1.0, sites=(40, 10, 10), languages=None):
                 binoculars.append(random.normal(mean + random.normal(0, 0.01), 0.04, 15))
     if languages:
         return Sample(made, profile_for("xx"), {}, evidence, (4, 6))
-    return Sample(made, main_profile(), {"binoculars": np.concatenate(binoculars)}, evidence, (9, 15))
+    return Sample(
+        made, main_profile(), {"binoculars": np.concatenate(binoculars)}, evidence, (9, 15)
+    )

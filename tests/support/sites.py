@@ -108,7 +108,7 @@ def foreign_articles(language, count):
     def paragraph():
         return " ".join(" ".join(draw.sample(words, 14)).capitalize() + "." for _ in range(5))
 
-    return [(f"{words[n]} {n}", [paragraph() for _ in range(5)]) for n in range(count)]
+    return [(f"{draw.choice(words)} {n}", [paragraph() for _ in range(5)]) for n in range(count)]
 
 
 def article_html(title, paragraphs, date="2025-03-01", head=""):
