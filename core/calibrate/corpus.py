@@ -11,6 +11,7 @@ from typing import Any
 
 from sitelens.core.calibrate.sample import LabelledSite
 from sitelens.core.errors import InputError
+from sitelens.core.extract.disguises import undisguise
 from sitelens.core.files import records
 from sitelens.core.pipeline.page import extract_page
 from sitelens.core.pipeline.sampler import Sampler
@@ -79,7 +80,9 @@ class Draw:
         self._edit, self._sampler = edit, Sampler()
         self._drawn: dict[int, ScoredPage] = {}
         # Matched texts are often shorter than the filters allow, and are kept whole.
-        self._matched = tuple(ScoredPage("", {}, text=r["text"]) for r in records if site.matched)
+        self._matched = tuple(
+            ScoredPage("", {}, text=undisguise(r["text"]).text) for r in records if site.matched
+        )
         shuffled = sorted(
             [] if site.matched else records,
             key=lambda r: hashlib.sha256(_bytes(r["html"])).digest(),
