@@ -149,9 +149,7 @@ class LiveSite(Site):
         abroad: list[str] = []
 
         def is_here(hop: str) -> bool:
-            return site_key(hop) == site_key(url) and bool(
-                self._picked or self._frontier.holds(hop)
-            )
+            return site_key(hop) == site_key(url) if self._picked else self._frontier.holds(hop)
 
         async def check(hop: str) -> None:
             if not is_here(hop):
@@ -270,9 +268,8 @@ class LiveSite(Site):
         urls = filter(None, (normalise(link, base) for link in first))
         moved = [on_origin(url, origin) for url in urls if site_key(url) == host]
         if host not in self._old_hosts:
-            self._old_hosts[host] = len(self._old_hosts) < OLD_HOST_TRIES and await self._has_any(
-                moved
-            )
+            may_try = len(self._old_hosts) < OLD_HOST_TRIES
+            self._old_hosts[host] = may_try and await self._has_any(moved)
             if self._old_hosts[host]:
                 self.notes.append(f"Its sitemap names {host}, and the pages were found here.")
         return moved if self._old_hosts[host] else []
@@ -315,6 +312,7 @@ class LiveSite(Site):
                 body = await self._renderer.render(page.url, page.body, page.content_type)
             except FetchError as error:
                 self._health.note(error)
+                self._missed(f"Pages listed at {page.url[:200]} may be missing", error)
             else:
                 self._add_links(page.url, PageLinks(body))
         return parsed

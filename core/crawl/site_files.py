@@ -24,7 +24,7 @@ MAX_LINKED = 100
 SHEET_MARKS = (b"stylesheet", b"@import")
 LONGEST_TAG = 4000
 IMPORT = re.compile(
-    r"""@import\s*(?:url\(\s*)?["']?([^"')\s;]{1,2000})["']?\s*\)?\s*(?:all|screen)?\s*;"""
+    r"""@import\s*+(?:url\(\s*+)?["']?([^"')\s;]{1,2000}+)["']?\s*+\)?\s*+(?:all|screen)?\s*+;"""
 )
 # These come with the software, and hide nothing that the site's owner chose to hide.
 STOCK_SHEET = re.compile(r"/wp-includes/|font-?awesome|/fonts?[/.]", re.IGNORECASE)

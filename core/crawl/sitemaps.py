@@ -26,7 +26,6 @@ CHUNK = 2**16
 ROOT = re.compile(rb"<(?:\w{1,20}:)?(urlset|sitemapindex|rss|feed|RDF)[\s>]")
 TEXT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*https?://")
 TEXT_LINE = re.compile(rb"https?://[^\r\n]+")
-SITEMAP_NAME = re.compile(r"sitemap[^/]*(/[^/]+)?\.xml(\.gz)?(\?|$)", re.IGNORECASE)
 ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});")
 
 
@@ -149,7 +148,7 @@ class _Collector:
         if not 0 < len(link) <= MAX_URL_LENGTH:
             return
         self._characters += len(link)
-        if "sitemapindex" in self._open or "sitemap" in self._open or SITEMAP_NAME.search(link):
+        if "sitemapindex" in self._open or "sitemap" in self._open or _names_sitemap(link):
             self.sitemap.children.append(link)
         else:
             self.sitemap.pages.append(link)
@@ -159,6 +158,11 @@ class _Collector:
         entries = len(self.sitemap.pages) + len(self.sitemap.children)
         if entries >= MAX_ENTRIES or self._characters > MAX_LINK_CHARACTERS:
             raise _Full
+
+
+def _names_sitemap(link: str) -> bool:
+    """Some indexes are written as if they listed pages."""
+    return link.partition("?")[0].endswith((".xml", ".xml.gz")) and "sitemap" in link.lower()
 
 
 def _is_link(text: str) -> bool:

@@ -24,8 +24,8 @@ TRACKING = re.compile(
 )
 # An article may be called "delete" or "like", so alone such a word marks no action.
 _VERB = (
-    r"(?:add|remove|delete|trash|empty|clear|buy|(?:up|down)?vote|(?:un|dis)?like|rate|flag|report"
-    r"|(?:un)?follow|(?:un)?subscribe|(?:un)?watch|favou?rite|bookmark|approve|confirm|cancel)"
+    r"(?:add|remove|delete|trash|empty|clear|buy|(?:up|down)?vote|(?:un|dis)?like"
+    r"|(?:un)?follow|(?:un)?subscribe|favou?rite|bookmark|approve|confirm|cancel)"
 )
 _STORE = r"(?:cart|basket|bag|wish_?-?list|compare|favou?rites?|quote)"
 _PLAIN_ACTION = (
@@ -45,7 +45,7 @@ ACTION_PARAMETER = re.compile(
     rf"(?:[\w-]*[-_])?(?:{_PLAIN_ACTION})(?:=|$)|(?:{_VERB}|undo|apply)(?:[-_]\w+)?="
     r"|(?:\w+nonce|_?csrf\w*|authenticity_token|form_key|sesskey)="
     rf"|(?:\w*action|act|do|op|cmd|task|mode|route|wc-ajax)=(?:.*[-_./])?"
-    rf"(?:{_PLAIN_ACTION}|{_VERB})(?:[-_./]|$)",
+    rf"(?:{_PLAIN_ACTION}|{_VERB}|rate|flag|(?:un)?watch)(?:[-_./]|$)",
     re.IGNORECASE,
 )
 ACTION = Rejection(Reason.CHANGES_STATE, "it would change something, such as a basket or a login")

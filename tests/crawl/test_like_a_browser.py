@@ -170,7 +170,7 @@ ACTIONS = """/shop/?add-to-cart=5 /?add_to_wishlist=5&_wpnonce=a /cart/?remove_i
 /shop?wc-ajax=add_to_cart /index.php?title=A&action=watch /shop/?ADD%2DTO%2DCART=1""".split()
 ARTICLES = """/blog/how-to-add-to-cart /blog/how-to-unsubscribe /docs/sql/delete/ /2024/05/like/
 /vote/why-it-matters /index.php?title=A&action=view /?p=5 /reviews/best-shopping-cart/
-/report/2024 /blog/logout-best-practice /?address=3 /?do=article&id=4 /2024/report/""".split()
+/report/2024 /blog/logout-best-practice /?address=3 /?do=article&id=4 /report/1234""".split()
 
 
 def test_links_that_change_state_are_told_from_articles():

@@ -65,6 +65,12 @@ def test_the_sites_own_sheets_come_with_each_page_and_are_fetched_once(web):
     assert (other.log, result.summary.failures) == ([], 0)
 
 
+def test_an_import_that_never_ends_is_passed_over():
+    html = "<style>@import a" + " " * 3000 + "b; @import 'c';</style>"
+    page = Reply("https://a.test/", 200, {}, html.encode())
+    assert site_files.linked_sheets(page) == ["https://a.test/c"]
+
+
 def test_endless_sheets_are_cut_off(web):
     def page(request):
         return "".join(f'<link rel=stylesheet href="/s?{request.path}{n}">' for n in range(500))

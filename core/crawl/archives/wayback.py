@@ -18,11 +18,11 @@ from sitelens.core.crawl.archives.captures import (
     last_day,
 )
 from sitelens.core.crawl.http.client import Client, Terms
-from sitelens.core.crawl.http.pacing import MAX_WAIT, http_time
+from sitelens.core.crawl.http.pacing import http_time
 from sitelens.core.crawl.http.reply import FetchError, Reply
 from sitelens.core.crawl.urls import host_of, normalise, path_of
 from sitelens.core.records.fetch import SiteUnavailable
-from sitelens.core.records.rejection import Reason
+from sitelens.core.records.rejection import NO_CONNECTION, Reason
 from sitelens.core.records.target import site_key
 
 NAME = "the Wayback Machine"
@@ -127,9 +127,15 @@ class Wayback:
             # Of one page's captures, the last is wanted.
             **({"collapse": "urlkey"} if "matchType" in terms else {"limit": -1}),
         }
-        async with self._client.traffic.sites[f"{self._base}/cdx"].turn(INDEX_DELAY, MAX_WAIT):
-            url = f"{self._base}/cdx/search/cdx?{urlencode(query, doseq=True)}"
-            return await self._get(url, self._index_terms)
+        url = f"{self._base}/cdx/search/cdx?{urlencode(query, doseq=True)}"
+        index = self._client.traffic.sites[f"{self._base}/cdx"]
+        async with index.turn(INDEX_DELAY, self._index_terms.patience):
+            try:
+                return await self._get(url, self._index_terms)
+            except FetchError as error:
+                if error.reason in NO_CONNECTION:  # So that a list doesn't find out site by site.
+                    index.pause(self._index_terms.pause_if_refused)
+                raise
 
     def _index_body(self, reply: Reply) -> bytes:
         cause = reply.headers.get("x-archive-wayback-runtime-error", "")

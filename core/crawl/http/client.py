@@ -270,13 +270,15 @@ class Client:
         self.check_time()
         site, outages = site_key(url), self.traffic.outages
         self._site = self._site or site
+        # Archives, and hosts that the site merely draws on, are never probed.
+        is_listed = site == self._site and not self._is_lent
         try:
             reply, server = await self._send_in_turn(url, site, terms, headers)
         except FetchError as error:
-            if _is_silence(error) and site == self._site:
+            if is_listed and _is_silence(error):
                 outages.unanswered(site, Contact(url, self.settings, "", error.looks_local))
             raise
-        if site == self._site:  # Hosts that it merely draws on are never probed.
+        if is_listed:
             outages.answered(site, Contact(url, self.settings, server))
         return reply
 
