@@ -19,7 +19,6 @@ from typing import Any
 from filelock import BaseFileLock, FileLock, Timeout
 
 from sitelens.core.errors import WorkerError, storage_errors
-from sitelens.core.settings import home
 
 # With -P, no file in the current folder can be imported by mistake.
 COMMAND = (sys.executable, "-P", "-m", "sitelens.core.worker")
@@ -186,7 +185,3 @@ class WorkerLock:
             if leaving := idle():
                 self._lock.release()
         return leaving
-
-
-def set_status(text: str) -> None:
-    WorkerProcess(home()).set_status(text)

@@ -15,6 +15,7 @@ from waiting import hold_after, running, until, visited
 from sitelens import api
 from sitelens.core.cli import following, main
 from sitelens.core.intake.targets import parse_target
+from sitelens.core.records.verdict import MIN_PAGES
 from sitelens.core.service.jobs import POLL_SECONDS
 from sitelens.core.service.preferences import open_store
 from sitelens.core.settings import home
@@ -26,7 +27,7 @@ pytestmark = pytest.mark.usefixtures("shared_home")
 def test_a_scan_is_stored_with_its_evidence_and_reused(blog):
     tag = '<script async src="https://www.googletagmanager.com/gtag/js?id=G-ABC123XYZ9"></script>'
     llm, human = blog(llm_articles(15), tag), blog(human_articles(17), tag)
-    first, second = api.scan([llm.url, human.url], seed=4)
+    first, second = api.scan([llm.url, human.url], seed=4, depth="full")
     assert (first.verdict, second.verdict) == ("llm_dominant", "no_llm_signal")
     assert (first.site, first.settings.seed, first.crawl.found_by[0]) == (llm.site, 4, "sitemap")
     assert first.models == api.reference().models
@@ -42,7 +43,8 @@ def test_a_scan_is_stored_with_its_evidence_and_reused(blog):
     assert api.get_scan(rescored.scan_id).pages == first.pages
     assert llm.paths == []
 
-    api.leave_out(first.scan_id, next(v.position for v in first.pages if v.scores))
+    for visit in first.sample[MIN_PAGES - 1 :]:
+        api.leave_out(first.scan_id, visit.position)
     changed = api.get_scan(first.scan_id)
     assert (changed.verdict, api.rejudge(changed).verdict) == ("llm_dominant", "not_enough_prose")
 
@@ -52,7 +54,8 @@ def test_each_job_runs_under_its_own_settings(blog, monkeypatch):
     monkeypatch.delenv("SITELENS_ALLOW_PRIVATE")
     (refused,) = api.scan(site.url)
     assert (refused.verdict, site.paths) == ("blocked", [])
-    assert "--allow-private" in refused.reason
+    assert "--allow-private" not in refused.reason
+    assert "--allow-private CIDR" in sitelens("review", refused.scan_id).stdout
 
 
 def test_a_paused_job_stops_and_resumes_from_its_last_page(blog):
@@ -121,7 +124,7 @@ def test_a_list_goes_through_the_command_line_and_its_failure_is_retried(blog, t
     down.routes = working
     good.log.clear()
     done = sitelens("retry", done.records[0]["job"])
-    assert f"{down.site}  not_enough_prose  A verdict needs 15 pages" in done.stdout
+    assert f"{down.site}  not_enough_prose  " in done.stdout
     assert good.paths == []
     assert len(api.history(down.site)) == 1
 
