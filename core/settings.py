@@ -122,8 +122,9 @@ class Settings:
 
 def load(**options: Any) -> Settings:
     """The settings in force. An option that is None is one that wasn't given."""
-    given, own = _given(options), saved()
-    _check_names(own | given)
+    given = _given(options)
+    _check_names(saved(), f", which {_file()} has")
+    _check_names(given)
     with _explained():
         return Settings(**dict(_model(layered=True)(**given)))
 
@@ -131,11 +132,12 @@ def load(**options: Any) -> Settings:
 def saved() -> dict[str, Any]:
     """The user's own defaults, by name."""
     try:
-        return dict(json.loads(_file().read_bytes()))
+        return _given(dict(json.loads(_file().read_bytes() or b"{}")))
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except (OSError, TypeError, ValueError):
-        raise InputError(f"{_file()} can't be read as JSON; mend it or delete it.") from None
+    except (OSError, TypeError, ValueError) as error:
+        where = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+        raise InputError(f"{_file()} can't be read as JSON{where}; mend it or delete it.") from None
 
 
 def save(**changes: Any) -> None:
@@ -160,9 +162,9 @@ def _given(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _check_names(values: Mapping[str, Any]) -> None:
+def _check_names(values: Mapping[str, Any], where: str = "") -> None:
     if unknown := values.keys() - {f.name for f in fields(Settings)}:
-        raise InputError(f"There is no setting called {min(unknown)}.")
+        raise InputError(f"There is no setting called {min(unknown)}{where}.")
 
 
 @contextmanager

@@ -64,6 +64,13 @@ def test_a_broken_file_is_named(home, content):
         settings.load()
 
 
+@pytest.mark.parametrize("content", [b"", b'{"pages": null}', '{"pages": 20}'.encode("utf-16")])
+def test_a_file_as_an_editor_may_leave_it_is_understood(home, content):
+    home.mkdir()
+    (home / "settings.json").write_bytes(content)
+    assert settings.load().pages == 20
+
+
 def test_the_worker_inherits_no_keys_and_no_settings(home, monkeypatch):
     hidden = ["BRAVE_API_KEY", "SERPAPI_API_KEY", "HF_TOKEN", "AWS_SECRET_ACCESS_KEY"]
     needed = ["CUDA_VISIBLE_DEVICES", "CC", "TRITON_CACHE_DIR"]
