@@ -1,40 +1,21 @@
-"""A page's style sheets, and the value that the cascade gives a property on an element.
-
-Pages carry hundreds of kilobytes of CSS and only a few rules matter here. So a sheet is only cut
-into rules and indexed, and tinycss2 and cssselect2 parse a rule when an element might match it.
-"""
+"""The styles that a page's sheets give its elements, by way of tinycss2 and cssselect2."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import chain
+from functools import cached_property, lru_cache
 
 import tinycss2
 from cssselect2 import ElementWrapper, SelectorError, compile_selector_list
 from cssselect2.compiler import CompiledSelector
+from lxml import etree
 
 from sitelens.core.extract.markup import Element, Unreadable
+from sitelens.core.extract.sheets import SIMPLE, Rule, indexed, needed_names
 from sitelens.core.records.rejection import Reason
 
-MAX_MATCHES = 1_000_000  # tries of a rule on an element; real pages need a few thousand
-_MOST_NESTING, _LONGEST_SELECTOR, _LONGEST_VALUE = 32, 20_000, 2_000
+MAX_MATCHES = 500_000  # tries of a rule on an element; real pages need a few thousand
+_LONGEST_BODY, _LONGEST_VALUE = 100_000, 2_000  # characters
 
-_STRING = r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?"""
-_COMMENT = r"/\*.*?(?:\*/|\Z)"
-_TEXT = rf"""(?:[^{{}}"'/\\(]++|{_STRING}|{_COMMENT}|\\.|(?<=url)\([^"')]*+\)|[/(\\])*+"""
-# Text up to a brace, with the body too if the block holds no other.
-_PIECE = re.compile(rf"({_TEXT})(?:\{{({_TEXT})\}}|([{{}}])|\Z)", re.S)
-_COMMENTS = re.compile(rf"({_STRING})|{_COMMENT}|<!--|-->", re.S)
-_STATEMENTS = re.compile(rf"""(?:(?:[^;"'(]++|{_STRING}|\([^)]*+\)?)*+;)*+""", re.S)
-_SIMPLE = re.compile(r"[.#]?[a-zA-Z_][\w-]*")
-_NAME = r"(?:[\w-]|\\[^0-9a-fA-F])++(?!\\)"
-_NAMES = re.compile(rf"[.#]{_NAME}")
-_COMBINATOR = re.compile(r"(?<!\\)[\s>+~]")
-_LAST_NAME = re.compile(rf"[\w*-]*+({_NAMES.pattern}).*|([a-z]\w*+)(?:[:\0][^.#]*)?")
-_BRACKETS = re.compile(r"(?<!\\)(?:\([^()]*+\)|\[[^\[\]]*+\])")
-_PSEUDO_ELEMENT = re.compile(r"::|:(?:before|after)\b")
 # What holds only once a visitor or a script has done something.
 _STATE = re.compile(
     r":(?:hover|focus(?:-within|-visible)?|active|checked|target)\b"
@@ -56,121 +37,33 @@ _SHORTHANDS = {
 _VARIABLE = re.compile(r"var\(\s*(--[\w-]+)\s*(?:,([^()]*(?:\([^()]*\))?[^()]*))?\)")
 
 
-@dataclass(frozen=True, slots=True)
-class Rule:
-    selector: str
-    body: str
-    media: tuple[str, ...]
-    layered: bool
-    order: int
-    is_watched: bool
-
-
-@lru_cache(maxsize=32)
-def _sheet(css: str, media: str, watched: re.Pattern[str]) -> dict[str, list[Rule]]:
-    """Rules by a class, id or tag that an element needs in order to match, or else under ""."""
-    index = defaultdict(list)
-    for order, (selectors, body, queries, layered) in enumerate(_rules(css, media)):
-        is_watched = bool(watched.search(f";{body.lower()}"))
-        for selector in _split(selectors):
-            if _SIMPLE.fullmatch(selector):
-                key = selector if selector[0] in ".#" else selector.lower()
-            elif _PSEUDO_ELEMENT.search(selector):
-                continue
-            else:
-                last = _LAST_NAME.fullmatch(_COMBINATOR.split(_outside_brackets(selector))[-1])
-                key = (last[1] or last[2]).replace("\\", "") if last else ""
-            index[key].append(Rule(selector, body, queries, layered, order, is_watched))
-    return dict(index)
-
-
-def _rules(css: str, media: str) -> Iterator[tuple[str, str, tuple[str, ...], bool]]:
-    """Selectors, declarations, media queries and whether it is in a layer, for each rule."""
-    # For each open block: its selector, its media queries, whether it is layered and applies.
-    stack: list[tuple[str, tuple[str, ...], bool, bool]]
-    stack = [("", (media,) if media else (), False, True)]
-    for text, body, brace in _PIECE.findall(css):
-        parent, queries, layered, applies = stack[-1]
-        if "/*" in text or "--" in text:
-            text = _COMMENTS.sub(r"\1", text)
-        if brace == "}" or ";" in text:
-            end = len(text) if brace == "}" else _end_of_statements(text)
-            if parent and applies:
-                yield parent, text[:end], queries, layered
-            text = text[end:]
-        if brace == "}":
-            del stack[max(len(stack) - 1, 1) :]
-            continue
-        head = text.strip()
-        if head.startswith("@"):
-            name, condition = re.split(r"(?<=\w)\b|$", head.lower(), maxsplit=1)
-            queries = (*queries, condition) if name == "@media" else queries
-            layered |= name == "@layer"
-            applies &= name in ("@media", "@layer") or (name, "not" in condition[:5]) == _SUPPORTS
-            head = parent
-        elif parent:
-            nested = (part if "&" in part else f"& {part}" for part in _split(head))
-            head = ",".join(nested).replace("&", f":is({parent})"[:_LONGEST_SELECTOR])
-        applies &= len(head) < _LONGEST_SELECTOR and len(stack) < _MOST_NESTING
-        if brace:
-            stack.append((head if applies else "", queries if applies else (), layered, applies))
-        elif head and body and applies:
-            yield head, body, queries, layered
-
-
-_SUPPORTS = ("@supports", False)
-
-
-def _end_of_statements(text: str) -> int:
-    found = _STATEMENTS.match(text)
-    return found.end() if found else 0
-
-
-def _outside_brackets(selector: str) -> str:
-    """With each bracket and what it holds blanked out."""
-    for _ in range(4):
-        if "(" not in selector and "[" not in selector:
-            break
-        selector = _BRACKETS.sub(lambda found: "\0" * len(found[0]), selector)
-    return selector
-
-
-def _split(selectors: str) -> list[str]:
-    if "," not in selectors:
-        return [selectors]
-    parts, start = [], 0
-    for part in _outside_brackets(selectors).split(","):
-        parts.append(selectors[start : start + len(part)].strip())
-        start += len(part) + 1
-    return parts
-
-
-@lru_cache(maxsize=4096)
-def declarations(body: str) -> dict[str, tuple[bool, int, str]]:
-    """By property: whether it is important, its place and its value."""
-    found: dict[str, tuple[bool, int, str]] = {}
-    for place, item in enumerate(tinycss2.parse_blocks_contents(body, skip_comments=True)):
-        if item.type == "declaration" and item.important >= found.get(item.lower_name, (False,))[0]:
-            value = tinycss2.serialize(item.value).strip().lower()[:_LONGEST_VALUE]
-            found[item.lower_name] = item.important, place, value
-    return found
-
-
-_DECLARATION = re.compile(r"(?:^|;)\s*([\w-]+)\s*:([^;]*)")
+_DECLARATION = re.compile(r"(?:^|;)\s*+([\w-]++)\s*+:([^;!]*+)(!?)")
 _NEEDS_PARSER = re.compile(r"""[\\"'{]|/\*|url\(""")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2048)
 def _declared(body: str) -> dict[str, tuple[bool, int, str]]:
-    """As `declarations`. Without strings, escapes or comments, semicolons are all there is."""
+    """By property: whether it is important, its place and its value."""
     if _NEEDS_PARSER.search(body):
-        return declarations(body[:_LONGEST_SELECTOR])
+        declarations = [
+            (item.lower_name, tinycss2.serialize(item.value).lower(), item.important)
+            for item in _parsed(body)
+            if item.type == "declaration"
+        ]
+    else:  # Without strings, escapes or comments, every semicolon ends a declaration.
+        declarations = _DECLARATION.findall(body.lower())
     found: dict[str, tuple[bool, int, str]] = {}
-    for place, (name, text) in enumerate(_DECLARATION.findall(body.lower())):
-        value, important, _ = text.partition("!")
-        if bool(important) >= found.get(name, (False,))[0]:
+    for place, (name, value, important) in enumerate(declarations):
+        if important or not found.get(name, (False,))[0]:
             found[name] = bool(important), place, value.strip()[:_LONGEST_VALUE]
     return found
+
+
+def _parsed(body: str) -> list[tinycss2.ast.Node]:
+    without_pictures = re.sub(r"base64,[\w+/=]+", "", body)
+    return list(
+        tinycss2.parse_blocks_contents(without_pictures[:_LONGEST_BODY], skip_comments=True)
+    )
 
 
 @lru_cache(maxsize=2048)
@@ -194,6 +87,8 @@ def _media_applies(queries: str, width: int) -> bool:
 
 
 _Weight = tuple[bool, int, tuple[int, int, int], int, int, int]
+_SPECIFICITY = {"#": (1, 0, 0), ".": (0, 1, 0), "*": (0, 0, 0)}
+_CLASSES = etree.XPath("//@class", smart_strings=False)
 _INLINE = 2  # above rules, as those are above layered ones
 
 
@@ -207,14 +102,14 @@ class Cascade:
 
         `watched` finds the declarations, each after a semicolon, that `is_watched` looks for.
         """
-        self._sheets = [_sheet(css, media, watched) for css, media in sheets]
-        self._watched = watched
-        self._watched_by_key: dict[str, list[str]] = {}
-        self._width = width
+        self._sheets = [indexed(css, media) for css, media in sheets]
+        self._indexed_keys = frozenset().union(*self._sheets)
+        self._root, self._width, self._watched = root, width, watched
+        self._rules: dict[str, list[tuple[int, Rule]]] = {}
+        self._watched_selectors: dict[str, list[str]] = {}
         self._wrappers = {root: ElementWrapper.from_html_root(root)}
         self._styles: dict[Element, dict[str, str]] = {}
         self._names: dict[Element | None, frozenset[str]] = {None: frozenset()}
-        self._by_key: dict[str, list[tuple[int, Rule]]] = {}
         self._tries = 0
 
     def is_watched(self, element: Element) -> bool:
@@ -222,10 +117,13 @@ class Cascade:
         inline = element.get("style", "").lower()
         if inline and ("color" in inline or self._watched.search(f";{inline}")):
             return True
-        for key in ("", *_keys(element)):
-            if (selectors := self._watched_by_key.get(key)) is None:
-                selectors = [rule.selector for _, rule in self._rules_for(key) if rule.is_watched]
-                self._watched_by_key[key] = selectors
+        for key in self._indexed_keys.intersection(_keys(element)):
+            if (selectors := self._watched_selectors.get(key)) is None:
+                selectors = self._watched_selectors[key] = [
+                    rule.selector
+                    for _, rule in self._rules_for(key)
+                    if self._watched.search(f";{rule.body.lower()}")
+                ]
             for selector in selectors:
                 if self._match(selector, element):
                     return True
@@ -269,23 +167,33 @@ class Cascade:
     def after_interaction(self, element: Element) -> Iterator[dict[str, str]]:
         """What rules declare for it once something is hovered over, checked or opened."""
         for _, rule in self._candidates(element):
-            at_rest = _STATE.sub(":not(a:link:not(a))", rule.selector)
+            at_rest = _STATE.sub(":not(:root)", rule.selector)
             if at_rest != rule.selector and self._match(at_rest, element):
                 yield {name: value for name, (_, _, value) in _declared(rule.body).items()}
 
-    def _candidates(self, element: Element) -> Iterator[tuple[int, Rule]]:
-        return chain.from_iterable(map(self._rules_for, ("", *_keys(element))))
+    def _candidates(self, element: Element) -> list[tuple[int, Rule]]:
+        keys = self._indexed_keys.intersection(_keys(element))
+        return [found for key in keys for found in self._rules_for(key)]
 
     def _rules_for(self, key: str) -> list[tuple[int, Rule]]:
-        """With the number of each one's sheet."""
-        if key not in self._by_key:
-            self._by_key[key] = [
+        """Those that can apply on this page and screen, with the number of each one's sheet."""
+        if key not in self._rules:
+            self._rules[key] = [
                 (number, rule)
                 for number, sheet in enumerate(self._sheets)
                 for rule in sheet.get(key, ())
                 if all(_media_applies(query, self._width) for query in rule.media)
+                and (rule.selector == key or self._has_classes_of(rule.selector))
             ]
-        return self._by_key[key]
+        return self._rules[key]
+
+    def _has_classes_of(self, selector: str) -> bool:
+        at_rest = _STATE.sub("", selector)
+        return all(name[0] != "." or name[1:] in self._classes for name in needed_names(at_rest))
+
+    @cached_property
+    def _classes(self) -> set[str]:
+        return set(" ".join(_CLASSES(self._root)).split())
 
     def _match(self, selector: str, element: Element) -> tuple[int, int, int] | None:
         """The selector's specificity, if the element, found under its key, matches it."""
@@ -293,10 +201,10 @@ class Cascade:
         if self._tries > MAX_MATCHES:
             detail = f"its style rules need over {MAX_MATCHES:,} tests against its elements"
             raise Unreadable(Reason.TOO_LARGE, detail)
-        if not _needed_names(selector) <= self._names_above(element):
-            return None
-        if _SIMPLE.fullmatch(selector):
+        if SIMPLE.fullmatch(selector) or selector == "*":
             return _SPECIFICITY.get(selector[0], (0, 0, 1))
+        if not needed_names(selector) <= self._names_above(element):
+            return None
         compiled = _compiled(selector)
         return compiled.specificity if compiled and compiled.test(self._wrapper(element)) else None
 
@@ -312,16 +220,12 @@ class Cascade:
         return self._wrappers[element]
 
 
-_SPECIFICITY = {"#": (1, 0, 0), ".": (0, 1, 0)}
-
-
 def _keys(element: Element) -> list[str]:
-    keys = [element.tag, *(f".{name}" for name in element.get("class", "").split())]
-    return [*keys, f"#{name}"] if (name := element.get("id")) else keys
-
-
-@lru_cache(maxsize=4096)
-def _needed_names(selector: str) -> frozenset[str]:
-    """Classes and ids that a matching element and its ancestors must have between them."""
-    own_line = re.split(r"[+~]", _outside_brackets(selector))[-1]
-    return frozenset(name.replace("\\", "") for name in _NAMES.findall(own_line))
+    keys = ["", element.tag]
+    for name, value in element.items():
+        keys.append(f"[{name}")
+        if name == "class":
+            keys += [f".{each}" for each in value.split()]
+        elif name == "id":
+            keys.append(f"#{value}")
+    return keys

@@ -12,9 +12,21 @@ Element: TypeAlias = etree._Element
 
 MAX_BYTES = 10_000_000
 MAX_ELEMENTS = 100_000
+MAX_ATTRIBUTES = 500  # on one tag; building it takes time that grows with their square
 MAX_DEPTH = 512  # where browsers stop nesting
 # Browsers read on past a stray end of page, such as that of an embedded widget.
 _PAGE_END = re.compile(r"</(?:body|html|BODY|HTML)>")
+_ATTRIBUTE = r"""[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?+"""
+_REST_OF_TAG = rf"(?:{_ATTRIBUTE}){{0,{MAX_ATTRIBUTES}}}+[\s/]*+(?:>|\Z)"
+_RAW_TEXT = "|".join(
+    rf"{tag}(?![^\s/>]){_REST_OF_TAG}(?:[^<]++|<(?!/{tag}))*+"
+    for tag in ("script", "style", "textarea", "title", "xmp", "iframe", "noembed", "noframes")
+)
+# Runs through a page as a tokenizer would, and fails at a tag that has too many attributes.
+_WITHIN_LIMIT = re.compile(
+    rf"(?:[^<]++|<(?:!--.*?(?:--!?>|\Z)|(?![a-z])|{_RAW_TEXT}|[^\s/>]++{_REST_OF_TAG}))*+",
+    re.I | re.S | re.A,
+)
 
 
 class Unreadable(Exception):
@@ -36,7 +48,10 @@ def parse(html: str) -> Element:
     parser = etree.HTMLParser(
         encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
     )
-    root = etree.fromstring(_PAGE_END.sub("", html).replace("\0", "").encode(), parser)
+    html = _PAGE_END.sub("", html).replace("\0", "")
+    if not _WITHIN_LIMIT.fullmatch(html):
+        raise Unreadable(Reason.TOO_LARGE, f"a tag has over {MAX_ATTRIBUTES} attributes")
+    root = etree.fromstring(html.encode(), parser)
     if root is None:
         raise Unreadable(Reason.EMPTY, "the page has no content")
     if (count := int(root.xpath("count(//*)"))) > MAX_ELEMENTS:

@@ -64,7 +64,6 @@ def _extract(document: Document, models: Models, thorough: bool) -> tuple[Page, 
     rejection = _NEEDS_SCRIPTS if needs_scripts else rules.type_rejection(kind.name, doubt)
     is_wanted = thorough or not rejection
     main = main_text(document, kind, models.main_text) if is_wanted else MainText([], [])
-    text = main.text
     page = Page(
         url=document.url,
         title=document.about.title,
@@ -73,11 +72,11 @@ def _extract(document: Document, models: Models, thorough: bool) -> tuple[Page, 
         quality=round(main.quality, 3),
         used_fallback=main.used_fallback,
         date=publication_date(document),
-        text=text,
+        text=main.text,
         rejection=rejection,
         canonical=document.about.canonical,
         needs_scripts=needs_scripts,
-        signals=signals(document, text),
+        signals=signals(document, main.blocks),
     )
     return page, main
 

@@ -1,20 +1,32 @@
 """What a scan would extract from pages that a user has saved."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from sitelens.core.errors import InputError
 from sitelens.core.files import file_text, is_json_lines, records
-from sitelens.core.pipeline.page import extract_page
+from sitelens.core.profiles.tokens import tokenizer
+from sitelens.core.records.fetch import Fetched
 from sitelens.core.records.page import Page
+from sitelens.core.worker.extractors import Extractors, extract_fetched
 
 
 def extract_files(paths: Sequence[Path], url: str, *, strict: bool) -> Iterator[tuple[str, Page]]:
-    """Each page, after where it came from. `url` is for those that come without an address."""
-    for path in paths:
-        for source, address, html in _pages_in(path):
-            body, kind = html.encode(errors="replace"), "text/html; charset=utf-8"
-            yield source, extract_page(address or url, body, kind, strict=strict, thorough=True)
+    """Each page, after where it came from. `url` is for those that come without an address.
+
+    Pages are extracted in a child process, under the same time limit as in a scan.
+    """
+    tokenizer()  # A failure to download it must not look like a bad page.
+    extractors = Extractors(partial(extract_fetched, thorough=True))
+    with closing(extractors), asyncio.Runner() as runner:
+        for path in paths:
+            for source, address, html in _pages_in(path):
+                body = html.encode(errors="replace")
+                fetched = Fetched(address or url, body, "text/html; charset=utf-8")
+                yield source, runner.run(extractors.extract(fetched, strict=strict))
 
 
 def _pages_in(path: Path) -> Iterator[tuple[str, str, str]]:
