@@ -12,6 +12,7 @@ from sitelens.core.errors import SitelensError
 from sitelens.core.service.arguments import checked as _checked
 from sitelens.core.service.detection import get_reference as reference
 from sitelens.core.service.detection import surprise
+from sitelens.core.service.evidence import site_report as report
 from sitelens.core.service.exports import export
 from sitelens.core.service.jobs import (
     cancel,
@@ -48,7 +49,6 @@ from sitelens.core.service.results import (
 )
 from sitelens.core.service.results import list_results as results
 from sitelens.core.service.results import site_history as history
-from sitelens.core.service.results import site_report as report
 from sitelens.core.service.texts import score_texts
 from sitelens.core.service.warcs import save_warc, submit_warcs
 

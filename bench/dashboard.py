@@ -71,7 +71,7 @@ def tour(page: Page, scan_id: int, times: Times) -> None:
     for label in SCREENS:
         name = BASELINE if label == "Check a text" else f"screen: {label}"
         click(name, "link", label, "h1", label)
-    click("screen: Check a site", "link", "Check a site", ".st-key-rows")
+    click("screen: Check a site", "link", "Check a site", ".sl-rows")
 
 
 def new_blog(number: int) -> Blog:

@@ -103,7 +103,7 @@ def stored_results(run: Run) -> None:
 
     def start() -> None:
         run.url = run.stack.enter_context(dashboard(run.home))
-        run.visit("/", ".st-key-rows")
+        run.visit("/", ".sl-rows")
 
     run.command(f"Start-up {size} stored", "--help")
     run.clock(f"Start-up {size} stored", SCREEN, start)

@@ -1,15 +1,15 @@
 """The first screen: what to check, and what has been checked."""
 
-from datetime import date
-
 import streamlit as st
 
-from sitelens.core.service.jobs import submit
-from sitelens.core.service.lists import MAX_BYTES
+from sitelens.core.service.demo import scan_demonstration_sites
+from sitelens.core.service.jobs import check_site
+from sitelens.core.service.lists import MAX_MEGABYTES
 from sitelens.core.service.preferences import load_settings
 from sitelens.core.service.results import list_results
 from sitelens.core.settings import Settings
-from sitelens.pages import widgets
+from sitelens.pages import warc_upload, widgets
+from sitelens.pages.site_actions import FIRST_ARCHIVED
 
 SOURCES = {"live": "The live site", "wayback": "Wayback Machine", "commoncrawl": "Common Crawl"}
 ROWS = 10
@@ -23,7 +23,7 @@ def render() -> None:
     )
     with widgets.showing_errors():
         _ask()
-    st.header("Earlier scans", anchor=False)
+    warc_upload.render()
     _earlier_scans()
 
 
@@ -44,13 +44,14 @@ def _ask() -> None:
             for chosen, label in [
                 (settings.source != "live", SOURCES[settings.source]),
                 (settings.before, f"Before {settings.before}"),
+                (settings.since, f"Since {settings.since}"),
                 (path_only, "This path only"),
                 (rescan, "Scan again"),
             ]:
                 if chosen:
                     st.badge(label)
     upload = uploading.container(border=True, height="stretch").file_uploader(
-        "Or upload a list: CSV, Excel, text or ZIP", max_upload_size=MAX_BYTES // 10**6
+        "Or upload a list: CSV, Excel, text or ZIP", max_upload_size=MAX_MEGABYTES
     )
 
     entries = [entry.strip(",;") for entry in typed.split()]
@@ -62,8 +63,7 @@ def _ask() -> None:
         )
         widgets.go_to("list")
     elif asked:
-        [result] = list_results(submit(typed, settings, path_only=path_only, rescan=rescan))
-        widgets.go_to("site", scan=result.scan_id)
+        widgets.open_result(check_site(typed, settings, path_only=path_only, rescan=rescan))
 
 
 def _source() -> Settings:
@@ -79,28 +79,49 @@ def _source() -> Settings:
     day = st.date_input(
         "As it was before",
         usual.before or None,
-        min_value=date(1996, 1, 1),
+        min_value=FIRST_ARCHIVED,
         max_value="today",
         disabled=source == "live",
         help="For an archive. Leave it empty for the latest copies.",
     )
-    return load_settings(source=source, before=str(day) if day and source != "live" else "")
+    since = st.date_input(
+        "Only pages published since",
+        usual.since or None,
+        min_value=FIRST_ARCHIVED,
+        max_value="today",
+        help="Judges what a site publishes now, such as after its domain changed hands. Pages "
+        "that give no date don't count.",
+    )
+    before = day if source != "live" else None
+    return load_settings(source=source, before=str(before or ""), since=str(since or ""))
 
 
 def _earlier_scans() -> None:
     start = widgets.number_in_address("skip") or 0
     results = list_results(start=start, limit=ROWS + 1)
-    if not results:
-        widgets.empty_state(
-            "Nothing here yet",
-            "Type a domain above. The first scan also downloads two small language models. "
-            "They run on this computer, so no text is sent anywhere.",
-        )
-    with st.container(gap=None, key="rows"):
-        for result in results[:ROWS]:
-            widgets.scan_row(result, result.site)
+    if not results and not start:
+        _first_look()
+        return
+    st.header("Earlier scans", anchor=False)
+    widgets.show("result_rows", results[:ROWS], [result.site for result in results])
     with st.container(horizontal=True):
         if start:
             widgets.link_to("home", "Newer", ":material/chevron_left:", skip=max(start - ROWS, 0))
         if results[ROWS:]:
             widgets.link_to("home", "Older", ":material/chevron_right:", skip=start + ROWS)
+
+
+def _first_look() -> None:
+    with st.container(border=True, horizontal_alignment="center"):
+        st.space("xsmall")
+        st.subheader("No site in mind?", anchor=False, text_alignment="center")
+        st.markdown(
+            ":gray[Sitelens comes with three made-up sites: one written by an LLM, one by people "
+            "and one by both. The first scan downloads two small language models. They run on "
+            "this computer, so no text is sent anywhere.]",
+            text_alignment="center",
+            width=640,
+        )
+        if st.button("Scan the demonstration sites", icon=":material/play_arrow:"):
+            widgets.go_to("job", job=scan_demonstration_sites())
+        st.space("xsmall")

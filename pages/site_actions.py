@@ -1,93 +1,180 @@
-"""What an analyst can do with a scan: review, report, rescan, rescore and delete."""
+"""What an analyst can do with a scan: review it, download it, scan again, rescore and delete."""
 
+import io
 import re
+from datetime import date
+from functools import partial
+from typing import Any
 
 import streamlit as st
 
+from sitelens.core.records.remedy import Remedy
 from sitelens.core.records.scan import Scan
 from sitelens.core.records.verdict import JUDGED, Verdict
 from sitelens.core.report.palette import VERDICT_LABELS
-from sitelens.core.report.wording import ARCHIVES
-from sitelens.core.service.jobs import rescore, submit
-from sitelens.core.service.preferences import load_settings
-from sitelens.core.service.results import delete_scan, list_results, review, site_report
+from sitelens.core.report.wording import review_summary
+from sitelens.core.service.evidence import site_report
+from sitelens.core.service.jobs import check_site, rescore, scan_again
+from sitelens.core.service.preferences import load_settings, save_settings
+from sitelens.core.service.results import delete_scan, list_results, review
+from sitelens.core.service.warcs import save_warc
 from sitelens.pages import widgets
 
 RESCAN = ":material/refresh: Rescan the site"
+SCAN_LIVE = ":material/public: Scan the live site"
 RESCORE = ":material/calculate: Rescore the stored pages"
 COMPARE = ":material/compare_arrows: Compare with other sites"
 DELETE = ":material/delete: Delete this scan"
+FIRST_ARCHIVED = date(1996, 1, 1)
+# For a failure that was stored without remedies of its own.
+USUAL_REMEDIES = (Remedy.TRY_AGAIN, Remedy.USE_ARCHIVE)
 
 
 def toolbar(scan: Scan) -> None:
-    choices = [DELETE]
-    if scan.verdict is not None:
-        choices = [RESCAN, RESCORE, COMPARE, DELETE] if scan.pages_scored else [RESCAN, DELETE]
-        if st.button("Review", icon=":material/rate_review:"):
-            _review(scan, scan.verdict)
-        st.download_button(
-            "Download report",
-            lambda: site_report(scan.scan_id),
-            file_name=f"sitelens-{re.sub(r'[^A-Za-z0-9.]+', '-', scan.site)}.html",
-            mime="text/html",
-            icon=":material/download:",
-            on_click="ignore",
-        )
-    choice = st.menu_button("More", choices)
+    has_pages = bool(scan.funnel.web_pages) and not scan.pages_dropped
+    choices = []
+    with st.container(horizontal=True, width="content", gap="xsmall"):
+        if scan.verdict is not None:
+            if st.button("Review", icon=":material/rate_review:"):
+                _review(scan, scan.verdict)
+            _downloads(scan, has_pages)
+            offered = {
+                RESCAN: not scan.target.warc,
+                SCAN_LIVE: scan.target.warc or scan.settings.source != "live",
+                RESCORE: has_pages,
+                COMPARE: scan.margin is not None,
+            }
+            choices = [choice for choice, possible in offered.items() if possible]
+        choice = st.menu_button("More", [*choices, DELETE])
     if choice == RESCAN:
-        _rescan(scan, scan.settings.source)
+        scan_anew(scan)
+    elif choice == SCAN_LIVE:
+        scan_anew(scan, source="live")
     elif choice == RESCORE:
-        _open(rescore(scan.job_id, scan.scan_id, profile=load_settings().profile))
+        rescore_pages(scan)
     elif choice == COMPARE:
         widgets.go_to("compare", scan=scan.scan_id)
     elif choice == DELETE:
         _delete(scan)
 
 
-def other_ways_in(scan: Scan) -> None:
-    """What to try when a site couldn't be fetched."""
-    with st.container(horizontal=True):
-        if st.button("Try again", icon=":material/refresh:"):
-            _rescan(scan, scan.settings.source)
-        for source, archive in ARCHIVES.items():
-            label = f"Look in {archive}"
-            if source != scan.settings.source and st.button(label, icon=":material/history:"):
-                _rescan(scan, source)
+def scan_anew(scan: Scan, **changes: Any) -> None:
+    list_id = widgets.number_in_address("job")
+    scan_id = scan_again(scan.scan_id, list_id, **changes)
+    widgets.go_to("site", scan=scan_id, **{"job": list_id} if list_id else {})
 
 
-def _rescan(scan: Scan, source: str) -> None:
-    # With today's settings, since a change to them may be the reason for scanning again.
-    settings = load_settings(source=source, before=scan.settings.before)
-    _open(submit(scan.target, settings, rescan=True))
+def rescore_pages(scan: Scan) -> None:
+    [result] = list_results(rescore(scan.job_id, scan.scan_id))
+    widgets.go_to("site", scan=result.scan_id)
 
 
-def _open(job_id: int) -> None:
-    widgets.go_to("site", scan=list_results(job_id)[0].scan_id)
+def remedies(scan: Scan) -> None:
+    """A button for each thing to try when a scan gave no verdict, or a doubtful one."""
+    offered = scan.judgement.remedies if scan.judgement else ()
+    if not offered and scan.verdict in (Verdict.BLOCKED, Verdict.UNREACHABLE, Verdict.ERROR):
+        offered = USUAL_REMEDIES if scan.settings.source == "live" else (Remedy.TRY_AGAIN,)
+    if not offered:
+        return
+    with st.card("What to try", height="content"), widgets.showing_errors():
+        for remedy in offered:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                _remedy(scan, remedy)
+                st.markdown(f":gray[{widgets.literal(remedy.advice)}]")
+
+
+def _remedy(scan: Scan, remedy: Remedy) -> None:
+    look: dict[str, Any] = {"label": remedy.label, "width": 250}
+    if (changes := remedy.changes(scan.settings)) is not None:
+        if st.button(**look):
+            scan_anew(scan, **changes)
+    elif remedy == Remedy.EARLIER_DATE:
+        with st.popover(**look), st.form("earlier", border=False):
+            day = st.date_input("As it was before", None, FIRST_ARCHIVED, "today")
+            if st.form_submit_button("Look in the archive", type="primary") and day:
+                source = "wayback" if scan.settings.source == "live" else scan.settings.source
+                scan_anew(scan, source=source, before=str(day))
+    elif remedy == Remedy.JUDGE_PATH:
+        with st.popover(**look), st.form("path", border=False):
+            address = st.text_input("The address that its articles are under", scan.target.url)
+            if st.form_submit_button("Check", type="primary"):
+                _check(scan, address, path_only=True)
+    elif remedy == Remedy.WHOLE_SITE:
+        if st.button(**look):
+            _check(scan, scan.target.url)
+    elif st.button(**look):
+        widgets.go_to("settings")
+
+
+def _check(scan: Scan, address: str, *, path_only: bool = False) -> None:
+    view = {name: getattr(scan.settings, name) for name in ("source", "before", "since")}
+    widgets.open_result(check_site(address, load_settings(**view), path_only=path_only))
+
+
+def _downloads(scan: Scan, has_pages: bool) -> None:
+    name = f"sitelens-{re.sub(r'[^A-Za-z0-9.]+', '-', scan.site)}"
+    st.download_button(
+        "Download report",
+        partial(site_report, scan.scan_id),
+        f"{name}.html",
+        "text/html",
+        help="The full evidence is fetched first, which takes a while."
+        if scan.can_be_completed
+        else None,
+        icon=":material/download:",
+        on_click="ignore",
+    )
+    if has_pages:
+        st.download_button(
+            "Save pages",
+            partial(_warc, scan.scan_id),
+            f"{name}.warc.gz",
+            "application/gzip",
+            help="The pages as they were fetched, in a WARC file, the web archives' format. Keep "
+            "it with the report, so that the evidence outlives the site.",
+            icon=":material/archive:",
+            on_click="ignore",
+        )
+
+
+def _warc(scan_id: int) -> bytes:
+    content = io.BytesIO()
+    save_warc(scan_id, content)
+    return content.getvalue()
 
 
 @st.dialog("Review this verdict")
 def _review(scan: Scan, machine: Verdict) -> None:
-    choices: dict[str, Verdict | None] = {
-        f"Confirm: {VERDICT_LABELS[machine]}": machine,
-        **{f"Overturn: {VERDICT_LABELS[other]}": other for other in JUDGED if other != machine},
-        "No verdict of my own": None,
-    }
-    verdicts = list(choices.values())
-    earlier = scan.review.verdict if scan.review else None
+    earlier = scan.review
+    # Each choice is what to pass to `review`. The first changes no verdict.
+    choices: dict[str, dict[str, Any]] = {}
+    if earlier and earlier.verdict in JUDGED:
+        choices[f"Keep as it is: {review_summary(earlier)}"] = {}
+    else:
+        choices["No verdict of my own"] = {}
+    for verdict in sorted(JUDGED, key=lambda verdict: verdict != machine):
+        action = "Confirm" if verdict == machine else "Overturn" if machine in JUDGED else "It is"
+        choices[f"{action}: {VERDICT_LABELS[verdict]}"] = {"verdict": verdict}
+    choices.setdefault("No verdict of my own", {"verdict": None})
+    usual_name = load_settings().reviewer
     with st.form("review", border=False), widgets.showing_errors():
-        index = verdicts.index(earlier if earlier in verdicts else None)
-        choice = st.radio("Your verdict", list(choices), index)
-        note = st.text_area("Note", scan.review.note if scan.review else "")
+        choice = st.radio("Your verdict", list(choices), format_func=widgets.literal)
+        note = st.text_area("Note", earlier.note if earlier else "")
+        name = st.text_input("Your name", usual_name).strip()
         st.caption("Kept beside the machine's verdict in reports and exports, and after a rescan.")
         if st.form_submit_button("Save review", type="primary"):
-            review(scan.scan_id, choices[choice], note)
+            review(scan.scan_id, **choices[choice], note=note, reviewer=name)
+            if name != usual_name:
+                save_settings(reviewer=name)
             st.rerun()
 
 
 @st.dialog("Delete this scan?")
 def _delete(scan: Scan) -> None:
     st.write("Its stored pages and scores go for good. Any review of the site stays.")
+    if scan.list_id:
+        st.write("It is in a list, which will lose this site's result.")
     with widgets.showing_errors():
         if st.button("Delete for good", type="primary", icon=":material/delete:"):
             delete_scan(scan.scan_id)
-            widgets.go_to("home")
+            widgets.go_to("home", replace=True)

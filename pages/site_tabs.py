@@ -1,37 +1,49 @@
 """The evidence under a verdict, a tab at a time."""
 
-import pandas as pd
 import streamlit as st
 
 from sitelens.core.records.reference import Reference
-from sitelens.core.records.scan import Scan
-from sitelens.core.records.verdict import MIN_PAGES
+from sitelens.core.records.scan import Scan, Visit
+from sitelens.core.records.verdict import JUDGED
 from sitelens.core.report import wording
 from sitelens.core.report.charts import crawl_charts, decision_charts, score_charts
 from sitelens.core.report.charts.figure import stands_for
-from sitelens.core.report.pages import changes, charted_detectors, path_of, scored_first, title_of
+from sitelens.core.report.pages import (
+    by_label,
+    changes,
+    charted_detectors,
+    featured_detectors,
+    most_llm_first,
+    scored_first,
+)
+from sitelens.core.report.palette import PAGE_LABELS
+from sitelens.core.report.recheck import Recheck
 from sitelens.core.service.results import get_scan, shared_ids, site_history
 from sitelens.pages import widgets
-from sitelens.pages.tables import clickable_table
 
-OPENING_CHARACTERS = 300
+ORDERS = {
+    "sampled": "In the order sampled",
+    "llm": "Most LLM-like first",
+    "human": "Least LLM-like first",
+    "newest": "Newest first",
+}
 
 
 @st.fragment
-def evidence(scan: Scan, reference: Reference) -> None:
-    names = charted_detectors(scan, reference)
+def evidence(scan: Scan, recheck: Recheck) -> None:
+    names, reference = charted_detectors(scan), recheck.reference
     tabs = {
         "Scores": names and (lambda: _scores(scan, reference, names)),
-        "Detectors": names and (lambda: _detectors(scan, reference, names)),
-        "Decision": names and (lambda: _decision(scan, reference, names)),
+        "Detectors": names and (lambda: _detectors(scan, recheck, names)),
+        "Decision": names and (lambda: _decision(scan, recheck, names)),
         "Dates and sections": names and (lambda: _patterns(scan, reference, names)),
-        "Pages": scan.pages and (lambda: _pages(scan, names)),
+        "Pages": scan.pages and (lambda: _pages(scan, reference)),
         "Other clues": scan.funnel.web_pages and (lambda: _clues(scan)),
         "History": lambda: _history(scan),
     }
     shown = {label: draw for label, draw in tabs.items() if callable(draw)}
     # Without a verdict, the first question is what became of the pages.
-    first = "Pages" if scan.pages and scan.pages_scored < MIN_PAGES else None
+    first = "Pages" if scan.pages and scan.verdict not in JUDGED else None
     containers = st.tabs(
         list(shown), default=first, key="tab", on_change="rerun", bind="query-params"
     )
@@ -42,45 +54,56 @@ def evidence(scan: Scan, reference: Reference) -> None:
 
 
 def _scores(scan: Scan, reference: Reference, names: list[str]) -> None:
-    for column, key, default in zip(st.columns(2), ("first", "second"), names, strict=False):
+    featured = featured_detectors(scan)
+    for column, key, default in zip(st.columns(2), ("first", "second"), featured, strict=False):
         with column:
-            name = widgets.choose_detector(f"{key.capitalize()} detector", names, key, default)
+            with st.container(horizontal=True, vertical_alignment="bottom"):
+                name = widgets.choose_detector(f"{key.capitalize()} detector", names, key, default)
+                widgets.show("svm_decision", scan, name)
             widgets.chart(score_charts.histogram(scan, reference, name), f"{key}-bars", [scan])
             widgets.chart(score_charts.deciles([scan], reference, name), f"{key}-deciles", [scan])
     st.caption(":material/touch_app: Choose a bar or a point to read its pages.")
 
 
-def _detectors(scan: Scan, reference: Reference, names: list[str]) -> None:
-    decisions = scan.judgement.decisions if scan.judgement else {}
+def _detectors(scan: Scan, recheck: Recheck, names: list[str]) -> None:
+    assert scan.judgement
+    decisions, reference = scan.judgement.decisions, recheck.reference
     words, choices = st.columns(2, vertical_alignment="bottom")
     words.markdown(wording.agreement(scan))
-    with choices.container(horizontal=True):
-        up = widgets.choose_detector("Plot each page by", names, "up", names[0])
-        across = widgets.choose_detector("against", names, "across", names[1])
     left, right = st.columns(2)
     with left:
         widgets.chart(decision_charts.detectors(decisions), "detectors")
-    with right:
-        widgets.chart(score_charts.scatter(scan, reference, across, up), "scatter", [scan])
-    guide = "Each detector by itself, on known sites that its classifier had not been fitted on."
-    with widgets.card("How reliable each one is", guide):
-        widgets.show("reliability", reference, decisions)
+    if names[1:]:
+        first, second = featured_detectors(scan)
+        with choices.container(horizontal=True):
+            up = widgets.choose_detector("Plot each page by", names, "up", first)
+            across = widgets.choose_detector("against", names, "across", second)
+        with right:
+            widgets.chart(score_charts.scatter(scan, reference, across, up), "scatter", [scan])
+    rates = reference.measured and not recheck.outdated
+    guide = "The errors are each detector's own, on known sites that it had not learned from."
+    with widgets.card("What each one measures", guide if rates else ""):
+        widgets.show("reliability", reference, decisions, rates)
 
 
-def _decision(scan: Scan, reference: Reference, names: list[str]) -> None:
-    decisions = scan.judgement.decisions if scan.judgement else {}
-    name = widgets.choose_detector("Detector", names, "margin", scan.decided_by or names[0])
+def _decision(scan: Scan, recheck: Recheck, names: list[str]) -> None:
+    assert scan.judgement
+    name = widgets.choose_detector("Detector", names, "margin", names[0])
     left, right = st.columns([3, 2])
     with left:
-        widgets.chart(decision_charts.contributions(scan, name, decisions[name]), "parts", [scan])
+        decision = scan.judgement.decisions[name]
+        widgets.chart(decision_charts.contributions(scan, name, decision), "parts", [scan])
     with right, st.card("From pages to a verdict"):
         st.markdown(
             "1. Every page gets a score from each detector.\n"
             "2. Nine deciles sum up how those scores are spread.\n"
-            "3. A classifier turns the deciles into a **margin**. Above zero is the LLM side.\n"
-            "4. A deciding detector flags the site if most of it is safely over the line."
+            "3. A classifier turns the deciles into a **margin**. Above zero is the LLM side."
         )
-        widgets.show("error_rates", reference)
+        if not recheck.outdated:
+            st.markdown(
+                "4. The share of pages labelled LLM says whether it is most of the site or a part."
+            )
+            widgets.show("error_rates", recheck.reference, scan.language)
 
 
 def _patterns(scan: Scan, reference: Reference, names: list[str]) -> None:
@@ -96,41 +119,47 @@ def _patterns(scan: Scan, reference: Reference, names: list[str]) -> None:
         widgets.chart(score_charts.by_section(scan, reference, name), "sections", [scan])
 
 
-def _pages(scan: Scan, names: list[str]) -> None:
+def _pages(scan: Scan, reference: Reference) -> None:
     guide = "Addresses are visited in a random order until enough pages pass the filters."
     with widgets.card("From addresses to scores", guide):
         widgets.show("funnel", scan.funnel)
-    visits = scored_first(scan)
-    table = pd.DataFrame(
-        {
-            "Page": title_of(visit),
-            "Outcome": wording.page_status(visit),
-            **{wording.detector_name(n): (visit.scores or {}).get(n) for n in names[:2]},
-            "Text, or why it was dropped": (
-                visit.rejection.detail if visit.rejection else visit.text[:OPENING_CHARACTERS]
-            ),
-            "Published": visit.page and visit.page.date,
-            "Address": path_of(visit),
-        }
-        for visit in visits
-    )
-    score = st.column_config.NumberColumn(format="%.3f", width=85)
-    with widgets.card("Every page", "Choose a row to read the page, or a heading to sort."):
-        position = clickable_table(
-            table,
-            [visit.position for visit in visits],
-            "pages",
-            placeholder="",
-            column_config={wording.detector_name(name): score for name in names}
-            | {
-                "Page": st.column_config.TextColumn(width=280),
-                "Text, or why it was dropped": st.column_config.TextColumn(width=340),
-            },
-        )
-    if position is not None:
-        widgets.go_to("page", scan=scan.scan_id, page=position)
+    with st.card("Every page"):
+        if by_label(scan):
+            widgets.show("texts.label_guide", reference)
+        visits = _chosen_pages(scan)
+        # The page view steps through the same pages in the same order.
+        among = "" if visits == scored_first(scan) else stands_for(visits)
+        widgets.show("texts.page_table", scan, visits, featured_detectors(scan), among)
     if dropped := crawl_charts.dropped(scan):
         widgets.chart(dropped, "dropped", [scan])
+
+
+def _chosen_pages(scan: Scan) -> list[Visit]:
+    groups = {PAGE_LABELS[label]: visits for label, visits in by_label(scan).items()}
+    groups["Dropped"] = [visit for visit in scan.pages if visit.rejection]
+    groups = {"All": scored_first(scan)} | {name: each for name, each in groups.items() if each}
+    names = charted_detectors(scan)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        group = st.pills(
+            "Show", list(groups), default="All", required=True, key="show", bind="query-params"
+        )
+        st.space("stretch")
+        order = st.selectbox(
+            "Order",
+            [order for order in ORDERS if names or order in ("sampled", "newest")],
+            format_func=ORDERS.__getitem__,
+            key="order",
+            bind="query-params",
+            width=220,
+        )
+    visits = groups[group or "All"]
+    if order == "newest":
+        return sorted(visits, key=lambda v: (v.page and v.page.date) or "", reverse=True)
+    if order == "sampled":
+        return visits
+    ranking = most_llm_first(scan, names[0])[:: 1 if order == "llm" else -1]
+    places = {visit.position: place for place, visit in enumerate(ranking)}
+    return sorted(visits, key=lambda visit: places.get(visit.position, len(places)))
 
 
 def _clues(scan: Scan) -> None:
@@ -144,21 +173,29 @@ def _clues(scan: Scan) -> None:
 
 def _history(scan: Scan) -> None:
     history = site_history(scan.site)
-    older = history[[result.scan_id for result in history].index(scan.scan_id) + 1 :]
-    if earlier := next((r for r in older if r.view == scan.view and r.verdict), None):
+    here = [result.scan_id for result in history].index(scan.scan_id)
+    alike = [r for r in history if r.view == scan.view and r.verdict and r.scan_id != scan.scan_id]
+    if scan.rescored:
+        sources = [r for r in alike if r.fetched_at == scan.fetched_at and r.scan_id < scan.scan_id]
+        if sources:
+            guide = "The same stored pages were judged again. The site wasn't visited."
+            with widgets.card("What rescoring changed", guide):
+                widgets.show("before_and_after", sources[0], scan)
+    elif earlier := next((r for r in history[here + 1 :] if r in alike), None):
         with st.card("What changed since the scan before"):
             _changes(get_scan(earlier.scan_id), scan)
-    with st.card("Scans of this site"), st.container(gap=None, key="rows"):
-        for result in history:
-            this = " (this one)" if result.scan_id == scan.scan_id else ""
-            view = result.view and f", {result.view}"
-            widgets.scan_row(result, f"Scan {result.scan_id}{view}{this}")
+    with st.card("Scans of this site"):
+        names = [f"Scan {result.scan_id}" for result in history]
+        names[here] += " (this one)"
+        widgets.show("result_rows", history, names)
     with st.card("How this scan was made"):
         widgets.show("provenance", scan)
 
 
 def _changes(earlier: Scan, scan: Scan) -> None:
     widgets.show("before_and_after", earlier, scan)
+    if earlier.pages_dropped or scan.pages_dropped:
+        return
     changed = changes(earlier, scan)
     with st.container(horizontal=True):
         for visits, owner, what in [

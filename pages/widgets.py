@@ -10,7 +10,7 @@ import streamlit as st
 
 from sitelens.core.errors import InputError, SitelensError
 from sitelens.core.records.scan import Result, Scan
-from sitelens.core.report.charts.figure import CONFIG, Chart
+from sitelens.core.report.charts.figure import CONFIG, Chart, KeyEntry
 from sitelens.core.report.markup import part
 from sitelens.core.report.wording import detector_name
 from sitelens.core.service.results import get_scan
@@ -75,16 +75,29 @@ def plot(figure: go.Figure, key: str) -> None:
     st.plotly_chart(figure, key=key, config=CONFIG)
 
 
-def card(title: str, guide: str, height: Literal["stretch", "content"] = "stretch") -> Any:
+def offer(words: str, label: str, icon: str) -> bool:
+    """A sentence, with the button that acts on it. True when that has just been pressed."""
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        st.markdown(words)
+        return st.button(label, icon=icon)
+
+
+def card(
+    title: str,
+    guide: str,
+    height: Literal["stretch", "content"] = "stretch",
+    key: Sequence[KeyEntry] = (),
+) -> Any:
     """A titled panel with a line on how to read it."""
     panel = st.card(title, height=height)
-    panel.html(part("guide", guide))
+    if guide:
+        panel.html(part("guide", guide, key))
     return panel
 
 
 def chart(drawn: Chart, key: str, scans: Sequence[Scan] = ()) -> None:
     """A chart in its panel. Choosing a bar or a point opens its pages, if `scans` are given."""
-    event: Any = card(drawn.title, drawn.guide).plotly_chart(
+    event: Any = card(drawn.title, drawn.guide, key=drawn.key).plotly_chart(
         drawn.figure,
         key=key,
         config=CONFIG,
@@ -108,16 +121,12 @@ def choose_detector(label: str, names: Sequence[str], key: str, default: str) ->
         format_func=detector_name,
         key=key,
         bind="query-params",
-        width=260,
+        width=220,
     )
 
 
-def scan_row(result: Result, label: str) -> None:
-    name, summary = st.columns([2, 3], vertical_alignment="center")
-    with name:
-        link_to("site", label, scan=result.scan_id)
-    with summary:
-        show("summary", result)
+def open_result(result: Result) -> None:
+    go_to("site", scan=result.scan_id, **{"reused": 1} if result.reused else {})
 
 
 def scan_in_address() -> Scan:

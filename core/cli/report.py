@@ -1,38 +1,90 @@
 """`sitelens report`."""
 
+import gzip
+import re
+import zlib
 from pathlib import Path
 
 import click
 
+from sitelens.core.atomic import replacing
 from sitelens.core.errors import InputError
+
+OWN_REPORT = re.compile(rb"Sitelens (evidence|list) report</title>")
+OWN_WARC = re.compile(rb"isPartOf: Scan \d+ of ")
+HEAD_BYTES = 4096
 
 
 @click.command()
-@click.argument("site")
+@click.argument("site", required=False)
 @click.option(
     "-o", "--output", type=click.Path(path_type=Path), required=True, help="The file to write."
 )
-@click.option("--overwrite", is_flag=True, help="Replace the file even if it isn't a report.")
-def report(site: str, output: Path, overwrite: bool) -> None:
-    """Write the evidence for a site's latest scan as one HTML file that opens offline.
+@click.option("--warc", is_flag=True, help="Also save the site's fetched pages beside the report.")
+@click.option("--job", "job_id", type=int, metavar="JOB", help="Report on a whole list instead.")
+@click.option("--amount", metavar="COLUMN", help="The list's column of spend, clicks or links.")
+@click.option("--no-networks", is_flag=True, help="Leave a list's networks of sites out.")
+@click.option("--overwrite", is_flag=True, help="Replace a file even if Sitelens didn't write it.")
+def report(
+    site: str | None,
+    output: Path,
+    warc: bool,
+    job_id: int | None,
+    amount: str | None,
+    no_networks: bool,
+    overwrite: bool,
+) -> None:
+    """Write the evidence for a site, or for a list, as one HTML file that opens offline.
 
-    SITE may also be a scan's ID. Example: sitelens report example.com -o example.html
+    SITE is a site that has been scanned, or a scan's ID.
+    Example: sitelens report example.com -o example.html
     """
-    from sitelens.core.service.results import find_scan, site_report
+    if (site is None) == (job_id is None):
+        raise InputError("Give either a site, or a list's job with --job.")
+    if site is not None and (amount or no_networks):
+        raise InputError("--amount and --no-networks are for a list's report, with --job.")
+    if site is None and warc:
+        raise InputError("--warc is for one site's report.")
+    if not overwrite:
+        _refuse_other_file(output, "report", OWN_REPORT)
+    if site is not None:
+        _write_site(site, output, warc, overwrite)
+    elif job_id is not None:
+        from sitelens.core.service.list_report import list_report
 
-    document = site_report(find_scan(site).scan_id)
-    try:
-        if not overwrite and _holds_something_else(output):
-            raise InputError(f"{output} isn't a report; choose another name, or add --overwrite.")
-        output.write_text(document, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"Can't write {output}: {error.strerror}.") from None
-    click.echo(f"Wrote {output}.", err=True)
+        _write(output, list_report(job_id, amount=amount, networks=not no_networks))
 
 
-def _holds_something_else(path: Path) -> bool:
+def _write_site(site: str, output: Path, warc: bool, overwrite: bool) -> None:
+    from sitelens.core.service.evidence import site_report
+    from sitelens.core.service.results import find_scan
+    from sitelens.core.service.warcs import save_warc
+
+    scan, pages = find_scan(site), output.parent / f"{output.stem}.warc.gz"
+    if warc and not overwrite:
+        _refuse_other_file(pages, "report's saved pages", OWN_WARC)
+    if scan.can_be_completed:
+        click.echo(f"{scan.site} was screened quickly. Getting the full evidence.", err=True)
+    _write(output, site_report(scan.scan_id))
+    if warc:
+        with replacing(pages) as out:
+            count = save_warc(scan.scan_id, out)
+        click.echo(f"Wrote {pages}, with {count:,} page{'s' * (count != 1)}.", err=True)
+
+
+def _write(path: Path, document: str) -> None:
+    with replacing(path) as out:
+        out.write(document.encode())
+    click.echo(f"Wrote {path}.", err=True)
+
+
+def _refuse_other_file(path: Path, kind: str, own_mark: re.Pattern[bytes]) -> None:
     if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        head = file.read(4096)
-    return bool(head) and b"Sitelens evidence report</title>" not in head
+        return
+    try:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            head = file.read(HEAD_BYTES)
+    except (OSError, EOFError, zlib.error):
+        head = b"unreadable"
+    if head and not own_mark.search(head):
+        raise InputError(f"{path} isn't a {kind}; choose another name, or add --overwrite.")

@@ -5,8 +5,9 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from sitelens.core.records.verdict import MIN_PAGES
-from sitelens.core.report import clues, pages, palette, wording
+from sitelens.core.records.languages import language_name
+from sitelens.core.records.verdict import JUDGED, MIN_PAGES
+from sitelens.core.report import clues, pages, palette, shading, wording
 
 
 @cache
@@ -22,7 +23,10 @@ def templates() -> Environment:
         "clues": clues,
         "pages": pages,
         "palette": palette,
+        "shading": shading,
         "words": wording,
+        "language_name": language_name,
+        "JUDGED": JUDGED,
         "MIN_PAGES": MIN_PAGES,
     }
     return environment

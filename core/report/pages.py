@@ -1,6 +1,6 @@
 """A scan's pages: picked out, named, and ranked among known pages."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
@@ -8,13 +8,26 @@ import numpy as np
 
 from sitelens.core.records.reference import Reference
 from sitelens.core.records.scan import Scan, Visit
-from sitelens.core.report.wording import in_order
+from sitelens.core.records.verdict import PageLabel
+from sitelens.core.report.palette import PAGE_LABELS
+from sitelens.core.report.wording import in_order, is_learned, llm_is_lower
 
 
 def ranked(scan: Scan, detector: str) -> list[tuple[float, Visit]]:
-    """The pages that a detector scored, with their scores, lowest first."""
-    scored = [(v.scores[detector], v) for v in scan.pages if v.scores and detector in v.scores]
+    """The sampled pages that a detector scored, with their scores, lowest first."""
+    scored = [(v.scores[detector], v) for v in scan.sample if v.scores and detector in v.scores]
     return sorted(scored, key=lambda pair: pair[0])
+
+
+def most_llm_first(scan: Scan, detector: str) -> list[Visit]:
+    visits = [visit for _, visit in ranked(scan, detector)]
+    return visits if llm_is_lower(detector) else visits[::-1]
+
+
+def by_label(scan: Scan) -> dict[PageLabel, list[Visit]]:
+    """The sampled pages under each label that any of them has."""
+    groups = {label: [v for v in scan.sample if v.label == label] for label in PAGE_LABELS}
+    return {label: visits for label, visits in groups.items() if visits}
 
 
 def around_deciles(scan: Scan, detector: str) -> list[list[Visit]]:
@@ -37,22 +50,38 @@ def title_of(visit: Visit) -> str:
     return (visit.page and visit.page.title) or path_of(visit)
 
 
+def language_of(visit: Visit) -> str:
+    """The code for HTML's `lang`, by which a browser picks the right forms of Han characters."""
+    return (visit.page and visit.page.language) or ""
+
+
 def original(visit: Visit, scan: Scan) -> str | None:
-    """Where a reader can see the page. Any scheme but http could run as a script."""
-    if not visit.url.lower().startswith(("http://", "https://")):
-        return None
-    if scan.settings.source != "wayback":
-        return visit.url
-    day = scan.settings.before.replace("-", "") or "*"
-    return f"{scan.settings.wayback_url}/web/{day}/{visit.url}"
+    """Where a reader can see the page that was scored. Any scheme but http could run a script."""
+    captures = scan.crawl.captures if scan.crawl else {}
+    link = captures.get(visit.page.url if visit.page else visit.url)
+    if link is None and scan.settings.source == "wayback":
+        # The capture wasn't recorded. A list of them all can't be taken for the one scored.
+        link = f"{scan.settings.wayback_url}/web/*/{visit.url}"
+    link = link or visit.url
+    is_web = all(url.lower().startswith(("http://", "https://")) for url in (link, visit.url))
+    return link if is_web else None
 
 
-def charted_detectors(scan: Scan, reference: Reference) -> list[str]:
-    """The detectors with a decision to show: one that fired, then the others that could."""
+def charted_detectors(scan: Scan) -> list[str]:
+    """The detectors with a decision and pages to show, with the one that decided first."""
     decisions = scan.judgement.decisions if scan.judgement else {}
-    fired = scan.decided_by if (scan.margin or 0) > 0 else None
-    names = [name for name in in_order(decisions) if name in reference.detectors]
-    return sorted(names, key=lambda name: (name != fired, not decisions[name].deciding))
+    names = [name for name in in_order(decisions) if ranked(scan, name)]
+    return sorted(names, key=lambda name: (name != scan.decided_by, not decisions[name].deciding))
+
+
+def featured_detectors(scan: Scan) -> list[str]:
+    return one_of_each_kind(charted_detectors(scan))
+
+
+def one_of_each_kind(detectors: Sequence[str]) -> list[str]:
+    """The first, and the next that looks at something else: manner, or predictability."""
+    rest = sorted(detectors[1:], key=lambda name: is_learned(name) == is_learned(detectors[0]))
+    return [*detectors[:1], *rest[:1]]
 
 
 @dataclass(frozen=True)
@@ -89,7 +118,7 @@ class Changes:
 
 
 def changes(earlier: Scan, later: Scan) -> Changes:
-    before, now = ({v.url: v for v in scan.pages if v.scores} for scan in (earlier, later))
+    before, now = ({v.url: v for v in scan.sample} for scan in (earlier, later))
     both = [visit for url, visit in now.items() if url in before]
     return Changes(
         new=[visit for url, visit in now.items() if url not in before],

@@ -17,12 +17,12 @@ SLATE = "#6B768A"
 # For sites drawn together, over the blue and vermilion of the known sites: a colour, Plotly's name
 # for a marker, and the character that stands for that marker in a key.
 SITE_STYLES = (
-    (SLATE, "circle"),
-    ("#009E73", "square"),
-    ("#CC79A7", "diamond"),
-    (DOUBT, "triangle-up"),
-    ("#7E6BE0", "x"),
-    ("#A6761D", "star"),
+    (SLATE, "circle", "●"),
+    ("#009E73", "square", "■"),
+    ("#CC79A7", "diamond", "◆"),
+    (DOUBT, "triangle-up", "▲"),
+    ("#7E6BE0", "x", "✖"),
+    ("#A6761D", "star", "★"),
 )
 
 VERDICT_LABELS = {

@@ -1,22 +1,28 @@
-"""Plain words for detectors, margins, error rates and dropped pages."""
+"""Plain words for verdicts, detectors, error rates and dropped pages."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from sitelens.core.profiles.detectors import score_names
+from sitelens.core.records.languages import language_name
 from sitelens.core.records.reference import ErrorRate
-from sitelens.core.records.scan import Review, Scan, Visit
-from sitelens.core.records.verdict import JUDGED
+from sitelens.core.records.scan import Result, Review, Scan, Visit
+from sitelens.core.records.verdict import ENGLISH, JUDGED, MIN_PAGES, Verdict
 from sitelens.core.report.palette import VERDICT_LABELS
 
-SHADING_GUIDE = (
+SENTENCE_GUIDE = (
+    "Orange sentences pushed the score towards LLM and blue ones towards people; the stronger the "
+    "shade, the larger the push. The shading explains the score. It doesn't show who wrote any one "
+    "sentence."
+)
+SURPRISE_GUIDE = (
     "A small language model guessed each word from those before it: the stronger the blue, the "
     "more the word surprised it. Older LLMs leave long unshaded runs. Recent ones can surprise it "
-    "as often as people do, so blue doesn't clear a page, and the shading explains no learned "
-    "score. Dashes and quotation marks are made plain, as the models got them."
+    "as often as people do, so blue doesn't clear a page."
 )
 
-ARCHIVES = {"wayback": "the Wayback Machine", "commoncrawl": "Common Crawl"}
+SOURCES = {"wayback": "the Wayback Machine", "commoncrawl": "Common Crawl", "warc": "a WARC file"}
 
 
 def detector_name(detector: str) -> str:
@@ -27,8 +33,45 @@ def detector_meaning(detector: str) -> str:
     return score_names()[detector][0].meaning
 
 
+def llm_is_lower(detector: str) -> bool:
+    return score_names()[detector][0].llm_is_lower
+
+
+def is_learned(detector: str) -> bool:
+    """Its scale comes from fitted weights, and so moves when they are fitted again."""
+    return score_names()[detector][0].formula is None
+
+
 def in_order(by_detector: Mapping[str, object]) -> list[str]:
     return [name for name in score_names() if name in by_detector]
+
+
+def verdict_title(result: Result) -> str:
+    if result.verdict is None:
+        return "In progress" if result.state == "running" else result.state.capitalize()
+    if is_unmeasured(result):
+        return f"No verdict in {language_name(result.language)}"
+    return VERDICT_LABELS[result.verdict]
+
+
+def is_unmeasured(result: Result) -> bool:
+    """It has pages enough, but in a language that hasn't earned verdicts."""
+    foreign = result.language not in ("", None, ENGLISH)
+    enough = result.pages_scored >= MIN_PAGES
+    return result.verdict == Verdict.NOT_ENOUGH_PROSE and foreign and enough
+
+
+def share(result: Result) -> str:
+    """The share of the site that is LLM-written, with its interval if it has one."""
+    if result.llm_share is None:
+        return ""
+    if result.share_interval is None:
+        return f"about {result.llm_share:.0%}"
+    return f"{result.llm_share:.0%} ({between(result.share_interval)})"
+
+
+def between(shares: tuple[float, float]) -> str:
+    return f"{shares[0]:.0%} to {shares[1]:.0%}"
 
 
 def page_status(visit: Visit) -> str:
@@ -36,11 +79,17 @@ def page_status(visit: Visit) -> str:
         return visit.rejection.reason.label
     if visit.scores is None:
         return "Not scored yet"
+    if visit.listed:
+        return "Listed, not in the sample"
     return "Left out by an analyst" if visit.left_out else "Scored"
 
 
 def signed(margin: float) -> str:
     return f"{margin:+.2f}".replace("-", "−") if margin else "0"
+
+
+def decimal(score: float) -> str:
+    return f"{score:.3f}".replace("-", "−")
 
 
 def counted(count: int, noun: str) -> str:
@@ -51,80 +100,111 @@ def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def in_ten(share: float) -> str:
-    """A share in words that can't be taken for the probability of a verdict."""
-    tenths = round(10 * share)
-    return {0: "Few or none", 10: "Nearly all"}.get(tenths, f"{tenths} in 10")
+def day(moment: datetime) -> str:
+    moment = moment.astimezone(UTC)
+    return f"{moment.day} {moment:%b %Y}"
 
 
 def when(moment: datetime) -> str:
-    moment = moment.astimezone(UTC)
-    return f"{moment.day} {moment:%b %Y, %H:%M} UTC"
+    return f"{day(moment)}, {moment.astimezone(UTC):%H:%M} UTC"
 
 
 def rate(measured: ErrorRate) -> str:
-    return f"{measured.errors} of {measured.sites}"
+    return f"{measured.errors:,} of {measured.sites:,}"
 
 
-def circumstances(scan: Scan) -> list[str]:
-    """Whatever makes this scan other than a random sample of the live site that was asked for."""
+def percent(part: int, whole: int) -> str:
+    return f"{part / max(whole, 1):.1%}"
+
+
+def dated(result: Result) -> str:
+    """When the evidence is from. A rescore's pages are older than its verdict."""
+    if result.finished_at is None:
+        return ""
+    if result.rescored and result.fetched_at:
+        fetched = when(result.fetched_at)
+        return f"Rescored on {day(result.finished_at)} from pages fetched on {fetched}"
+    return f"Scanned {when(result.finished_at)}"
+
+
+def views(result: Result) -> list[str]:
+    """Whatever makes a result other than a verdict on the live site, as it is now."""
     found = []
-    if scan.target.pages:
-        found.append("Hand-picked pages, not a random sample")
-    if scan.target.scope:
-        found.append(f"Only pages under {scan.target.scope}")
-    if source := ARCHIVES.get(scan.settings.source):
-        before = scan.settings.before and f", before {scan.settings.before}"
-        found.append(f"As kept by {source}{before}")
-    if scan.site != scan.target.site:
-        found.append(f"Moved from {scan.target.site}")
+    for view in filter(None, result.view.split(", ")):
+        kind, _, rest = view.partition(" ")
+        if kind in SOURCES:
+            found.append(f"As kept by {SOURCES[kind]}{rest and ', '}{rest}")
+        elif kind == "since":
+            found.append(f"Only pages published since {rest}")
+        elif kind == "hand-picked":
+            found.append("Hand-picked pages, not a random sample")
+        else:
+            found.append(view.capitalize())
     return found
 
 
+def circumstances(scan: Scan) -> list[str]:
+    """Whatever a reader must know about what was scanned, and how."""
+    found = views(scan)
+    if scan.target.scope:
+        found.append(f"Only pages under {scan.target.scope}")
+    if scan.site != scan.target.site:
+        found.append(f"Moved from {scan.target.site}")
+    if scan.language:
+        found.append(f"In {language_name(scan.language)}")
+    if scan.depth == "quick":
+        found.append("Screened quickly")
+    return found
+
+
+def site_names(results: Sequence[Result]) -> list[str]:
+    """A name for each result that tells it from the others, and an old copy from a live site."""
+    names = [f"{r.site} ({r.view})" if r.view else r.site for r in results]
+    uses = Counter(names)
+    return [
+        f"{name}, scan {result.scan_id}" if uses[name] > 1 else name
+        for name, result in zip(names, results, strict=True)
+    ]
+
+
 def review_summary(review: Review) -> str:
-    if review.verdict is None:
-        return "An analyst left a note"
-    own = VERDICT_LABELS[review.verdict]
-    if review.machine_verdict is None or review.machine_verdict == review.verdict:
-        return f"An analyst confirmed “{own}”"
-    return f"An analyst overturned “{VERDICT_LABELS[review.machine_verdict]}” to “{own}”"
+    who = review.reviewer or "An analyst"
+    if review.verdict not in JUDGED:
+        return f"{who} left a note"
+    own, machine = VERDICT_LABELS[review.verdict], review.machine_verdict
+    if machine is None or machine == review.verdict:
+        return f"{who} confirmed “{own}”"
+    if machine not in JUDGED:
+        return f"{who} judged the site “{own}”"
+    return f"{who} overturned “{VERDICT_LABELS[machine]}” to “{own}”"
 
 
 def agreement(scan: Scan) -> str:
-    """What it means that the deciding detectors agree, or don't."""
+    """Which detector decides, and what it means that the others agree with it or don't."""
     decisions = scan.judgement.decisions if scan.judgement else {}
-    deciding = [name for name in in_order(decisions) if decisions[name].deciding]
-    fired = [name for name in deciding if decisions[name].fired]
     if scan.verdict not in JUDGED:
-        return "These are leanings from too few pages for a verdict. None of them flags the site."
-    if not fired and (scan.margin or 0) > 0:
-        return (
-            "A deciding detector is over its line, but only narrowly or on a minority of the "
-            "pages. That is not enough for a flag."
+        return "These are leanings, which are not a verdict. None of them flags the site."
+    deciding = [name for name in in_order(decisions) if decisions[name].deciding]
+    others = [name for name in in_order(decisions) if name not in deciding]
+    over = [name for name in in_order(decisions) if decisions[name].margin > 0]
+    sentences = [f"The verdict rests on {listed([*map(detector_name, deciding or others)])}."]
+    if deciding and others:
+        count = sum(name in over for name in others) or "none"
+        sentences.append(
+            f"The rest are shown for comparison, and {count} of "
+            f"those {len(others)} put the site on the LLM side."
         )
-    if not fired:
-        return (
-            "No deciding detector is over its line. The others are shown for comparison: they are "
-            "wrong too often, or repeat a deciding one too closely, to flag a site by themselves."
+    fixed = [name for name in decisions if not is_learned(name)]
+    fixed_over = 2 * sum(name in over for name in fixed) > len(fixed)
+    learned_over = any(is_learned(name) for name in over)
+    if fixed and learned_over and not fixed_over:
+        sentences.append(
+            "Recent LLMs choose words no more predictably than people do, so the detectors that "
+            "measure predictability don't clear a site."
         )
-    if fired == deciding:
-        return (
-            "The deciding detectors agree. They look at different things, the manner of writing "
-            "and how predictable the words are, so together they are stronger evidence."
+    elif fixed_over and not learned_over:
+        sentences.append(
+            "The words are very predictable. Older LLMs write like that, but so do people in "
+            "scripture, licences and templates."
         )
-    flagging = listed([detector_name(name) for name in fired])
-    quiet = listed([detector_name(name) for name in deciding if name not in fired])
-    learned = [score_names()[name][0].formula is None for name in fired]
-    if all(learned):
-        return (
-            f"{flagging} flags the site and {quiet} does not. That is usual for recent LLMs, whose "
-            f"words are no more predictable than a person's, so {quiet} does not clear the site. "
-            "The result does rest on one detector: read a few pages before you rely on it."
-        )
-    if not any(learned):
-        return (
-            f"{flagging} flags the site and {quiet} does not: the words are very predictable. "
-            "Older and smaller LLMs write like that, but so does text that models know by heart, "
-            "such as scripture, licences and templates. Read a few pages before you rely on it."
-        )
-    return f"{flagging} flag the site, and {quiet} does not."
+    return " ".join(sentences)

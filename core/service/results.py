@@ -8,7 +8,7 @@ from sitelens.core.errors import InputError
 from sitelens.core.records.scan import Result, Scan, SharedId, State, Visit
 from sitelens.core.records.target import Target
 from sitelens.core.records.verdict import Judgement, Verdict
-from sitelens.core.service.detection import forget_readings, get_reference, judge_pages, surprise
+from sitelens.core.service.detection import forget_readings, judge_pages
 from sitelens.core.service.preferences import load_settings, open_store, worker_process
 from sitelens.core.store import deletion, reviews, scans, warc_folders
 
@@ -98,19 +98,6 @@ def rejudge(scan: Scan) -> Judgement:
     """What the verdict would be without the pages that were left out. Nothing is stored."""
     kept = [page for visit in scan.pages if not visit.left_out and (page := visit.scored_page)]
     return judge_pages(kept, scan.settings.seed)
-
-
-def site_report(scan_id: int) -> str:
-    """A finished scan's evidence as one HTML document that needs no network.
-
-    A quickly screened site is first taken to full depth.
-    """
-    from sitelens.core.report.evidence import evidence_report
-    from sitelens.core.service.jobs import complete_scans
-
-    complete_scans([scan_id])
-    scan = get_scan(scan_id)
-    return evidence_report(scan, get_reference(), shared_ids(scan_id), rejudge, surprise)
 
 
 def delete_scan(scan_id: int) -> None:

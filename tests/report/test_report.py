@@ -1,24 +1,32 @@
 """The charts, the shading and the evidence report, without a browser."""
 
+import gzip
 from dataclasses import replace
+from datetime import timedelta
 
 import lxml.html
 import pytest
 from homes import sitelens
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sites import Blog, human_articles, llm_articles
 
 from sitelens import api
 from sitelens.core.profiles.models import variants
-from sitelens.core.profiles.tokens import pieces, plain_typography
-from sitelens.core.records.verdict import Decision, Verdict
-from sitelens.core.report import wording
+from sitelens.core.records.scan import Review
+from sitelens.core.records.verdict import Decision, Explanation, Sentence, Verdict
+from sitelens.core.report import shading, wording
 from sitelens.core.report.charts import crawl_charts, score_charts
-from sitelens.core.report.evidence import recheck
+from sitelens.core.report.evidence import evidence_report
 from sitelens.core.report.markup import part
-from sitelens.core.report.pages import around_deciles, original, score_ranks
-from sitelens.core.report.shading import shade
+from sitelens.core.report.pages import (
+    around_deciles,
+    featured_detectors,
+    most_llm_first,
+    original,
+    score_ranks,
+)
+from sitelens.core.service.evidence import recheck_scan
 
 ADSENSE = '<ins class="adsbygoogle" data-ad-client="ca-pub-1234567890123456"></ins>'
 
@@ -26,7 +34,7 @@ ADSENSE = '<ins class="adsbygoogle" data-ad-client="ca-pub-1234567890123456"></i
 @pytest.fixture(scope="module")
 def scans(shared_home):
     with Blog(llm_articles(16), ADSENSE) as llm, Blog(human_articles(3), ADSENSE) as thin:
-        return api.scan([llm.url, thin.url])
+        return api.scan([llm.url, thin.url], depth="full")
 
 
 @pytest.fixture
@@ -41,11 +49,17 @@ def words_of(document):
     return " ".join(tree.text_content().split())
 
 
+def report_of(scan):
+    return evidence_report(scan, recheck_scan(scan), [], {})
+
+
 def test_the_report_holds_what_is_needed_to_check_it(scans, tmp_path):
     scan, thin = scans
     api.review(scan.scan_id, Verdict.NO_LLM_SIGNAL, "Written by the owner's aunt.")
-    done = sitelens("report", scan.site, "-o", tmp_path / "report.html")
+    done = sitelens("report", scan.site, "-o", tmp_path / "report.html", "--warc")
     assert done.returncode == 0, done.stderr
+    saved = gzip.decompress((tmp_path / "report.warc.gz").read_bytes()).decode()
+    assert all(visit.url in saved and visit.page.title in saved for visit in scan.sample)
     words = words_of((tmp_path / "report.html").read_text("utf-8"))
     fetched = [visit for visit in scan.pages if visit.sha256]
     for wanted in [
@@ -63,6 +77,54 @@ def test_the_report_holds_what_is_needed_to_check_it(scans, tmp_path):
     ]:
         assert wanted in words
     assert thin.site not in words
+
+
+def test_the_first_page_needs_no_statistics(scan):
+    [summary] = lxml.html.fromstring(report_of(scan)).xpath("//*[@id='summary']")
+    words = " ".join(summary.text_content().split())
+    assert api.reference().limits
+    for wanted in ["16 labelled LLM", *api.reference().limits]:
+        assert wanted in words
+    for jargon in ["margin", "decile", "svm", "cross-valid", "token", "--"]:
+        assert jargon not in words.lower()
+
+
+def test_a_page_that_was_left_out_is_marked_and_never_quoted(scan):
+    first, second, *_ = most_llm_first(scan, scan.decided_by)
+    marked = tuple(replace(visit, left_out=visit == first) for visit in scan.pages)
+    words = words_of(report_of(replace(scan, pages=marked)))
+    assert f"The most LLM-like page: {second.page.title}" in words
+    assert first.page.title not in words
+    assert words.count("Left out by an analyst") == 1
+
+
+def test_a_rescore_is_dated_by_its_pages(scan):
+    fetched = scan.finished_at - timedelta(days=400)
+    words = words_of(report_of(replace(scan, rescored=True, fetched_at=fetched)))
+    assert f"from pages fetched on {wording.when(fetched)}" in words
+    assert "Scanned" not in words
+
+
+def test_a_mixed_site_gives_its_share_and_interval(scan):
+    mixed = replace(scan, verdict=Verdict.MIXED, llm_share=0.4, share_interval=(0.25, 0.55))
+    for words in map(words_of, (report_of(mixed), part("verdict", mixed))):
+        assert all(each in words for each in ("Partly LLM-written", "40%", "25% to 55%"))
+
+
+def test_a_leaning_in_another_language_is_marked_as_unmeasured(scan):
+    russian = replace(scan, verdict=Verdict.NOT_ENOUGH_PROSE, language="ru")
+    words = words_of(part("verdict", russian))
+    assert "No verdict in Russian" in words
+    assert "Unmeasured leaning" in words
+    assert "LLM-written pages" not in words
+    assert "error rate on them is unmeasured" in words_of(report_of(russian))
+
+
+def test_agreeing_that_a_site_was_blocked_confirms_no_later_verdict(scan):
+    blocked = Review(Verdict.BLOCKED, "", Verdict.BLOCKED, scan.finished_at)
+    reviewed = replace(scan, review=blocked)
+    assert "confirmed" not in part("result_rows", [reviewed], [scan.site])
+    assert "confirmed" not in words_of(report_of(reviewed))
 
 
 def test_a_site_without_a_verdict_gets_a_report_without_a_margin(scans):
@@ -128,51 +190,80 @@ def test_a_page_is_ranked_towards_the_llm_end_of_each_detector():
 
 
 @pytest.mark.parametrize(
-    ("style", "binoculars", "start"),
-    [
-        (-1, -1, "No deciding"),
-        (1, 1, "The deciding detectors agree"),
-        (1, -1, "Style flags"),
-        (-1, 1, "Binoculars flags"),
-    ],
+    ("learned", "statistical", "wanted"),
+    [(1, 1, "2 of those 2"), (1, -1, "don't clear a site"), (-1, 1, "very predictable")],
 )
-def test_disagreement_is_explained(scan, style, binoculars, start):
-    margins = {"style": style, "binoculars": binoculars, "entropy": 5}
-    decisions = {name: Decision((), m, (), name != "entropy", m > 0) for name, m in margins.items()}
-    judgement = replace(scan.judgement, decisions=decisions)
-    judged = replace(scan, judgement=judgement, margin=max(style, binoculars))
-    assert wording.agreement(judged).startswith(start)
+def test_disagreement_is_explained(scan, learned, statistical, wanted):
+    margins = {"style": learned, "binoculars": statistical, "entropy": statistical}
+    decisions = {name: Decision((), m, (), name == "style") for name, m in margins.items()}
+    words = wording.agreement(replace(scan, judgement=replace(scan.judgement, decisions=decisions)))
+    assert words.startswith("The verdict rests on Style.")
+    assert wanted in words
 
 
-def test_a_verdict_from_other_classifiers_is_marked(scan):
+def test_binoculars_stands_beside_the_detector_that_decided(scan):
+    assert featured_detectors(scan) == [scan.decided_by, "binoculars"]
+
+
+def test_a_scan_from_before_labels_keeps_its_own_verdict_and_charts(scan):
+    def old(by_detector):
+        return by_detector and {name: by_detector[name] for name in ("style", "binoculars")}
+
     left_out = replace(scan, pages=tuple(replace(v, left_out=v.position < 3) for v in scan.pages))
-    assert not recheck(left_out, api.rejudge).outdated
-    older = replace(scan, margin=scan.margin + 0.1)
-    assert "classifiers have changed" in part("remarks", older, recheck(older, api.rejudge))
+    assert not recheck_scan(left_out).outdated
+    older = replace(
+        left_out,
+        decided_by="style",
+        share_interval=None,
+        judgement=replace(scan.judgement, decisions=old(scan.judgement.decisions)),
+        pages=tuple(replace(v, scores=old(v.scores), label=None) for v in left_out.pages),
+    )
+    words, known = words_of(report_of(older)), recheck_scan(older).reference
+    for wanted in ["Mostly LLM-written", "classifiers have changed", "Deciles: Style"]:
+        assert wanted in words
+    assert "It wrongly flagged" not in words
+    traces = [score_charts.histogram(older, known, n).figure.data for n in ("style", "binoculars")]
+    assert list(map(len, traces)) == [1, 3]
 
 
 def test_only_a_web_address_becomes_a_link(scan):
-    visit = scan.pages[0]
+    visit = scan.sample[0]
     assert original(visit, scan) == visit.url
-    assert "<a" not in part("address", replace(visit, url="javascript:alert(1)"), scan)
-    archived = replace(scan, settings=replace(scan.settings, source="wayback", before="2022-11-30"))
-    assert original(visit, archived).endswith(f"/web/20221130/{visit.url}")
+    assert "<a" not in part("texts.address", replace(visit, url="javascript:alert(1)"), scan)
 
 
-def test_shading_keeps_paragraphs_and_sets_apart_what_was_not_read():
-    shaded = shade("One cat.\nTwo dogs sat.\nThe end.", lambda _: [0.0, 9.0, 0.5, 3.0, 6.0])
-    assert shaded.read == [[("One", 0), (" cat", 4), (".", 0)], [(" Two", 2), (" dogs", 3)]]
-    assert shaded.unread == ["sat.", "The end."]
+def test_an_archived_page_links_to_the_capture_that_was_scored(scan):
+    visit = scan.sample[0]
+    capture = f"https://archive.example/web/20210304050607/{visit.url}"
+    archived = replace(scan, crawl=replace(scan.crawl, captures={visit.page.url: capture}))
+    assert original(visit, archived) == capture
+
+
+def test_sentences_are_shaded_by_their_part_and_keep_their_paragraphs():
+    text = "One cat.\nTwo dogs sat. 猫が座った。\nThe end."
+    sentences = (Sentence(0, 8, -0.2), Sentence(9, 22, 0.5), Sentence(23, 29, 0.01))
+    explanation = Explanation("combined", sentences, (("dogs", 1.0), ("cat", -1.0)), (9, 22))
+    paragraphs = shading.by_sentence(text, explanation)
+    assert [[(span.text, span.shade) for span in spans] for spans in paragraphs] == [
+        [("One cat.", -2)],
+        [("Two dogs sat.", 3), (" ", 0), ("猫が座った。", 0)],
+        [("The end.", 0)],
+    ]
+    assert [[s.text for s in spans] for spans in shading.excerpt(paragraphs, 10)] == [
+        ["Two dogs sat."]
+    ]
+    assert shading.most_telling(text, explanation, 1) == ["Two dogs sat."]
+    assert shading.phrases(explanation) == (["dogs"], ["cat"])
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
-@given(st.text("ab .\n—“é😀<-", min_size=1), st.integers(1, 12))
-def test_shading_loses_no_text(text, limit):
-    tokens, _ = pieces(text, limit)
-    assume(tokens)
-    shaded = shade(text, lambda _: [1.0] * len(tokens))
-    shown = [token for paragraph in shaded.read for token, _ in paragraph] + shaded.unread
-    assert "".join(shown).replace(" ", "") == plain_typography(text).replace(" ", "")
+@given(st.text("ab .\n—“é😀<猫", min_size=1), st.lists(st.integers(0, 20), max_size=8))
+def test_shading_loses_no_text(text, cuts):
+    cuts.sort()
+    sentences = tuple(Sentence(a, b, a - 5.0) for a, b in zip(cuts[::2], cuts[1::2], strict=False))
+    paragraphs = shading.by_sentence(text, Explanation("combined", sentences, (), None))
+    shown = "".join(span.text for spans in paragraphs for span in spans)
+    assert "".join(shown.split()) == "".join(text.split())
 
 
 def test_the_detectors_of_every_variant_have_names():

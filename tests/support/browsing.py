@@ -80,3 +80,23 @@ def drawn(page, selector, text=""):
     shows = "([selector, text]) => document.querySelector(selector)?.textContent.includes(text)"
     page.wait_for_function(shows, arg=[selector, text])
     settle(page)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name)
+
+
+def heading(page, name):
+    return page.get_by_role("heading", name=name)
+
+
+def choose_from_menu(page, name):
+    button(page, "More").click()
+    page.get_by_role("menuitem", name=name).click()
+
+
+def click_on(page, mark):
+    """Plotly takes clicks on a layer above its marks."""
+    mark.scroll_into_view_if_needed()
+    box = mark.bounding_box()
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=50)

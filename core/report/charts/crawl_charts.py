@@ -20,6 +20,7 @@ def dropped(scan: Scan) -> Chart | None:
         "y": [reason.label for reason in counts],
         "texttemplate": "%{x:,}",
         "textposition": "outside",
+        "cliponaxis": False,
         "marker": {"color": GREY, "cornerradius": 3},
         "hoverinfo": "none",
         "customdata": [
@@ -29,14 +30,14 @@ def dropped(scan: Scan) -> Chart | None:
     }
     return Chart(
         "Why pages were dropped",
-        "Detectors only work on running English prose, so other pages are set aside. Dropping a "
+        "Detectors only work on running prose, so other pages are set aside. Dropping a "
         "page says nothing of who wrote it.",
         figure(
             [bars],
             x={"visible": False, "range": [0, 1.15 * max(counts.values())]},
             y={"autorange": "reversed", "showgrid": False, "ticksuffix": "  "},
             height=20 + 32 * len(counts),
-            margin={"l": 8, "r": 8, "t": 4, "b": 4},
+            margin={"l": 8, "r": 24, "t": 4, "b": 4},
         ),
     )
 

@@ -7,51 +7,52 @@ from sitelens.core.records.scan import Scan
 from sitelens.core.records.verdict import Decision
 from sitelens.core.report.charts.figure import (
     Chart,
+    KeyEntry,
     Spec,
     direction,
     figure,
     note,
-    plain,
     stands_for,
     upright_line,
 )
-from sitelens.core.report.charts.score_charts import TENTHS, spread
+from sitelens.core.report.charts.score_charts import TENTHS, site_key, spread
 from sitelens.core.report.pages import around_deciles
 from sitelens.core.report.palette import DOUBT, GREY, HUMAN, LLM, SITE_STYLES, faded
 from sitelens.core.report.wording import detector_name, in_order, signed
 
 
 def margins(scans: Sequence[Scan], reference: Reference) -> Chart:
-    names = [plain(scan.site, 30) if scans[1:] else "<b>This site</b>" for scan in scans]
     traces = [
-        _site_margin(scan, row, *style)
-        for row, (scan, style) in enumerate(zip(scans, SITE_STYLES, strict=False))
+        _site_margin(scan, row, colour, symbol)
+        for row, (scan, (colour, symbol, _)) in enumerate(zip(scans, SITE_STYLES, strict=False))
     ]
+    key = site_key(scans)
     for name, colour, known in [
         ("Known LLM sites", LLM, reference.llm_margins),
         ("Known human sites", HUMAN, reference.human_margins),
     ]:
-        y = len(names) + 0.7 * spread(len(known))
-        marker = {"color": faded(colour, 0.6), "size": 6}
-        traces.append(
-            {"x": known, "y": y.tolist(), "mode": "markers", "marker": marker, "hoverinfo": "skip"}
-        )
-        names.append(name)
+        if known:
+            y = len(key) + 0.7 * spread(len(known))
+            dots = {"mode": "markers", "marker": {"color": faded(colour, 0.6), "size": 6}}
+            traces.append(dots | {"x": known, "y": y.tolist(), "hoverinfo": "skip"})
+            key.append(KeyEntry(name, colour, "•"))
     doubt = {"type": "rect", "x0": -reference.uncertain_band, "fillcolor": faded(DOUBT, 0.25)}
-    rows = {"tickvals": list(range(len(names))), "ticktext": names, "showgrid": False}
+    compared = len(key) > len(scans)
     return Chart(
-        "Among known sites",
-        "Small dots are sites of known origin. Right of the dotted line is the LLM side, and the "
-        "yellow strip is uncertain. Whiskers show how far another sample might move a site.",
+        "Among known sites" if compared else "Distance from the line",
+        "Right of the dotted line is the LLM side. Whiskers show how far another sample of pages "
+        "might move a site. The margin is a distance, not a probability.",
         figure(
             traces,
-            x={"title": {"text": "Margin: distance from the line, not a probability"}},
-            y=rows | {"range": [len(names) - 0.45, -0.6]},
-            height=100 + 40 * len(names),
-            showlegend=False,
-            shapes=[upright_line(0) | doubt | {"line": {"width": 0}}, upright_line(0)],
+            x={"title": {"text": "Margin"}, "range": None if compared else _reach(scans)},
+            y={"visible": False, "range": [len(key) - 0.45, -0.6]},
+            height=90 + 38 * max(len(key), 3),
+            shapes=[upright_line(0) | doubt | {"line": {"width": 0}}] * compared
+            + [upright_line(0)],
             annotations=direction("x", llm_is_lower=False),
         ),
+        key
+        + [KeyEntry("Uncertain", faded(DOUBT, 0.5))] * (compared and reference.uncertain_band > 0),
     )
 
 
@@ -66,15 +67,16 @@ def detectors(decisions: Mapping[str, Decision]) -> Chart:
     ]
     return Chart(
         "Each detector's decision",
-        "A bar to the right of the line is on that detector's LLM side. Only those in bold decide "
-        "the verdict.",
+        "Each detector has its own linear SVM. A bar to the right of the line is on its LLM side. "
+        "Only a name in bold decides the verdict.",
         figure(
             [bars | {"y": labels, "orientation": "h"}],
             x={"title": {"text": "Margin"}, "range": _around_zero(bars["x"])},
             y={"autorange": "reversed", "showgrid": False},
             shapes=[upright_line(0)],
-            annotations=direction("x", llm_is_lower=False),
+            height=max(170, 80 + 26 * len(names)),
         ),
+        [KeyEntry("LLM side", LLM), KeyEntry("Human side", HUMAN)],
     )
 
 
@@ -88,7 +90,7 @@ def contributions(scan: Scan, detector: str, decision: Decision) -> Chart:
         "decile's push towards a flag or away from it.",
         figure(
             [bars | {"x": TENTHS, "customdata": pages}],
-            x={"title": {"text": "Decile"}, "type": "category"},
+            x={"title": {"text": "Decile"}, "type": "category", "tickvals": TENTHS[::2]},
             y={
                 "title": {"text": "Part of the margin"},
                 "range": _around_zero(bars["y"]),
@@ -128,8 +130,13 @@ def _signed_bars(values: Sequence[float], axis: str) -> Spec:
         "marker": {"color": [LLM if value > 0 else HUMAN for value in values], "cornerradius": 3},
         "text": [signed(value) for value in values],
         "textposition": "outside",
+        "cliponaxis": False,
         "hoverinfo": "none",
     }
+
+
+def _reach(scans: Sequence[Scan]) -> list[float]:
+    return _around_zero([abs(scan.margin or 0) + 1 for scan in scans])
 
 
 def _around_zero(values: Sequence[float]) -> list[float]:

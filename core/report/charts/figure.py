@@ -1,7 +1,7 @@
 """What every chart is made of. Traces and layouts are plain dicts, which Plotly builds fastest."""
 
 import html
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,15 +22,24 @@ _AXIS = {
 
 
 @dataclass(frozen=True)
+class KeyEntry:
+    label: str
+    colour: str
+    mark: str = "■"
+
+
+@dataclass(frozen=True)
 class Chart:
     title: str
     guide: str
     """How to read it, in a line or two."""
     figure: go.Figure
+    key: Sequence[KeyEntry] = ()
+    """It is drawn as text above the figure, where it can wrap. Plotly's legend would overlap."""
 
 
 def figure(
-    traces: Iterable[Spec], *, x: Spec, y: Spec, height: int = 300, **layout: Any
+    traces: Iterable[Spec], *, x: Spec, y: Spec, height: int = 270, **layout: Any
 ) -> go.Figure:
     """A chart with the house look. A point's `customdata`, from `stands_for`, names its pages."""
     defaults = {
@@ -39,17 +48,7 @@ def figure(
         "margin": {"l": 8, "r": 8, "t": 30, "b": 8},
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
-        "legend": {
-            "orientation": "h",
-            "x": 0,
-            "xref": "container",
-            "y": 1,
-            "yref": "container",
-            "yanchor": "top",
-            "traceorder": "normal",
-            "itemclick": False,
-            "itemdoubleclick": False,
-        },
+        "showlegend": False,
         "hovermode": "closest",
         "xaxis": _AXIS | {"showgrid": False} | x,
         "yaxis": _AXIS | y,
@@ -71,7 +70,7 @@ def direction(axis: str, *, llm_is_lower: bool) -> list[Spec]:
     labels = []
     for end in (0, 1):
         is_llm = llm_is_lower != bool(end)
-        words = "more like an LLM" if is_llm else "more like people"
+        words = "like an LLM" if is_llm else "like people"
         if axis == "x":
             text = f"{words} →" if end else f"← {words}"
             place = {"x": end, "y": 1, "xanchor": ("left", "right")[end], "yanchor": "bottom"}
