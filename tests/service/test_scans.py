@@ -76,7 +76,7 @@ def test_a_report_completes_a_quick_scan_in_place_and_fetches_only_what_is_missi
     site = blog(human_articles(22))
     (quick,) = api.scan(site.url, depth="quick")
     assert (quick.depth, quick.can_be_completed) == ("quick", True)
-    assert quick.pages_scored < 20
+    assert not any("binoculars" in visit.scores for visit in quick.sample)
     assert quick.verdict == "no_llm_signal"
     api.report(quick.scan_id)
     full = api.get_scan(quick.scan_id)
@@ -88,16 +88,16 @@ def test_a_report_completes_a_quick_scan_in_place_and_fetches_only_what_is_missi
 
 
 def test_a_listed_page_gets_its_own_label_beside_the_sites_verdict(blog):
-    site, other = blog(human_articles(12)), blog(llm_articles(1))
+    site, other = blog(human_articles(15)), blog(llm_articles(1))
     site.routes["/guest-post"] = other.routes["/blog/post-0"]
     target = replace(parse_target(site.url), listed=(f"{site.url}/guest-post",))
     (scan,) = api.scan([target])
-    assert (scan.verdict, scan.pages_scored, scan.language) == ("no_llm_signal", 12, "en")
+    assert (scan.verdict, scan.pages_scored, scan.language) == ("no_llm_signal", 15, "en")
     assert [visit.label for visit in scan.listed_pages.values()] == ["llm"]
     assert {visit.label for visit in scan.sample} == {"human"}
     text = sitelens("review", scan.scan_id).stdout
     assert f"page {site.url}/guest-post  llm" in text
-    assert "12 pages, LLM share 0% (0% to " in text
+    assert "15 pages, LLM share 0% (0% to " in text
     (record,) = sitelens("review", scan.scan_id, "--json").records
     (page,) = record["listed"]
     assert (page["label"], page["date"], page["language"]) == ("llm", "2025-01-01", "en")
@@ -106,7 +106,7 @@ def test_a_listed_page_gets_its_own_label_beside_the_sites_verdict(blog):
 
 def test_a_running_scan_shows_its_first_answer(blog):
     site = blog(llm_articles(20))
-    go_on = hold_after(site, 12)
+    go_on = hold_after(site, 18)
     scan_id = check_site(site.url).scan_id
     until(lambda: api.get_scan(scan_id).judgement)
     running = api.get_scan(scan_id)

@@ -131,7 +131,7 @@ def test_a_list_goes_through_the_command_line_and_its_failure_is_retried(blog, t
 
 @pytest.mark.parametrize("long_list", [False, True])
 def test_a_site_that_was_down_is_printed_once_after_its_second_try(blog, monkeypatch, long_list):
-    down, slow = blog(llm_articles(6)), blog(llm_articles(1))
+    down, slow = blog(llm_articles(15)), blog(llm_articles(1))
     working, post = down.routes, slow.routes["/blog/post-0"]
     down.routes = {"*": Answer("Back soon", 500)}
 
