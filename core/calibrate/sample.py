@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from sitelens.core.classify.rule import Floats, Rule
 from sitelens.core.profiles.detectors import Evidence, with_means
 from sitelens.core.profiles.models import Profile
-from sitelens.core.records.verdict import ENGLISH, FULL_SAMPLE, ScoredPage
+from sitelens.core.records.verdict import ENGLISH, FULL_SAMPLE, MIN_PAGES, ScoredPage
 
 FOLDS = 5
+# It takes this many sites to measure a language.
+MIN_HUMAN_SITES, MIN_LLM_SITES = 5, 2
 BY_TOPIC = "nearest by topic"
 
 Mask = NDArray[np.bool_]
@@ -52,7 +54,7 @@ class LabelledSite:
 
     @property
     def is_known(self) -> bool:
-        """A website with a sure label and a full sample, which counts in the error rates."""
+        """A website with a sure label and a full sample, from which boundaries are set."""
         return self.from_the_web and self.sure and len(self.pages) >= FULL_SAMPLE
 
 
@@ -89,6 +91,21 @@ class Sample:
     @cached_property
     def known(self) -> Mask:
         return self.measured & self.where(lambda site: site.is_known)
+
+    @cached_property
+    def tested_languages(self) -> list[str]:
+        sites = self.measured & self.where(lambda site: len(site.pages) >= MIN_PAGES)
+        human, llm = (Counter(self.language[sites & (self.is_llm == side)]) for side in (0, 1))
+        enough = (c for c in human if human[c] >= MIN_HUMAN_SITES and llm[c] >= MIN_LLM_SITES)
+        return sorted(map(str, enough))
+
+    @cached_property
+    def counted(self) -> Mask:
+        """The sites in the error rates. Outside English they are few, so small ones count too."""
+        if self.profile.english:
+            return self.known
+        enough = self.where(lambda site: len(site.pages) >= MIN_PAGES)
+        return self.measured & enough & np.isin(self.language, self.tested_languages)
 
     @cached_property
     def owner(self) -> Indices:

@@ -96,7 +96,7 @@ class Validation:
         sample = self.sample
         return site_errors(
             (sample.is_llm[site], self.finding(site, sample.pages_of[site][:pages]).verdict)
-            for site in np.flatnonzero(sites & sample.known).tolist()
+            for site in np.flatnonzero(sites & sample.counted).tolist()
         )
 
     def page_auroc(self, sites: Mask) -> float:
@@ -107,7 +107,7 @@ class Validation:
     def evaluation(self) -> Evaluation:
         sample = self.sample
         evaluation = Evaluation(
-            errors=self.errors(sample.known),
+            errors=self.errors(sample.counted),
             sites=tuple(
                 SiteResult(
                     *(site.name, site.label, site.set, site.sure),
@@ -128,14 +128,16 @@ class Validation:
         )
         return replace(
             evaluation,
-            by_pages={n: self.errors(sample.known, n) for n in range(MIN_PAGES, FULL_SAMPLE)},
+            by_pages={n: self.errors(sample.counted, n) for n in range(MIN_PAGES, FULL_SAMPLE)},
             choices=tuple(map(choices, self.rules)),
             page_errors=PageErrors(
                 error_rate(human == PageLabel.LLM),
                 error_rate(llm == PageLabel.HUMAN),
                 *(int((labels == PageLabel.UNCLEAR).sum()) for labels in (human, llm)),
             ),
-            page_auroc=self.page_auroc(sample.measured),
+            page_auroc=self.page_auroc(
+                sample.measured if sample.profile.english else sample.counted
+            ),
         )
 
     def references(self, rule: Rule) -> dict[str, DetectorReference]:

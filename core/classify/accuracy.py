@@ -107,9 +107,10 @@ def _blocks(classifier: Classifier) -> Iterator[str]:
     yield (
         f"It was fitted on {evaluation.pages:,} pages from {_plain(', '.join(classifier.data))}, "
         f"read in {classifier.precision}. The figures come from five-fold cross-validation with "
-        "each owner in one fold, over the sites that have a sure label and 15 pages. A human site "
-        "counts as an error if it is flagged or called mixed, and an LLM site if it is not "
-        "flagged. Each bound is the one-sided 95% upper confidence bound on the true rate."
+        "each owner in one fold, over the sites that have a sure label and enough "
+        "pages: 15 in English, and five otherwise. A human site counts as an error if it is "
+        "flagged or called mixed, and an LLM site if it is not flagged. Each bound is the "
+        "one-sided 95% upper confidence bound on the true rate."
     )
     rows = {"**The verdict**": evaluation.errors} | {
         f"`{name}` alone{' (decides)' * detector.deciding}": Errors(

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from labelled import made_up_sample
 
-from sitelens.core.calibrate import checks, left_out, page_scores
+from sitelens.core.calibrate import checks, languages, page_scores
 from sitelens.core.calibrate.boundaries import fit_svm
 from sitelens.core.calibrate.fitting import Fitter
 from sitelens.core.calibrate.learners import PhrasingLearner, StyleLearner
@@ -75,10 +75,10 @@ def test_each_language_gets_its_own_level_and_only_one_that_passes_gets_verdicts
         for code in ("es", "de", "ja")
     ]
     assert np.ptp(levels) < 0.1
-    unseen = {code: left_out.unseen_language(fitter, code) for code in ("es", "de")}
-    assert all(each.passed for each in left_out.gate(validation, unseen).values())
+    unseen = {code: languages.unseen_language(fitter, code) for code in ("es", "de")}
+    assert all(each.passed for each in languages.gate(validation, unseen).values())
     unseen["de"] = replace(unseen["de"], false_flags=error_rate([True] + [False] * 9))
-    assert [each.passed for each in left_out.gate(validation, unseen).values()] == [True, False]
+    assert [each.passed for each in languages.gate(validation, unseen).values()] == [True, False]
 
 
 @pytest.mark.parametrize("variant", ["small", "multilingual", "falcon"])

@@ -15,7 +15,9 @@ import pytest
 
 from sitelens.core.pipeline.page import extract_page
 from sitelens.core.pipeline.scores import TextScorer
+from sitelens.core.profiles.detectors import Cost
 from sitelens.core.profiles.models import main_profile
+from sitelens.core.profiles.passages import passage_start
 from sitelens.core.profiles.tokens import opening
 from sitelens.core.settings import Settings
 
@@ -24,6 +26,7 @@ PINS = FOLDER / "pins.json"
 PAGES = sorted((FOLDER / "pages").iterdir())
 # Processors and precisions round differently. This share of a score's range leaves room for that.
 TOLERANCE = 0.05
+PAIRED_EVERY = 6  # Reading with both models takes three times as long.
 
 
 def prose(path):
@@ -33,7 +36,7 @@ def prose(path):
 
 
 def digests(text):
-    tokens = opening(text, main_profile().token_limit)
+    tokens = opening(text[passage_start(text) :], main_profile().token_limit)
     return {
         name: hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
         for name, value in {"prose": text, "tokens": tokens}.items()
@@ -42,7 +45,10 @@ def digests(text):
 
 def scores(home):
     scorer = TextScorer(Settings(profile=main_profile().name, device="cpu"), home)
-    return scorer.scores([prose(path) for path in PAGES])
+    texts = [prose(path) for path in PAGES]
+    paired = iter(scorer.scores(texts[::PAIRED_EVERY]))
+    found = enumerate(scorer.scores(texts, cost=Cost.OBSERVER))
+    return [own if at % PAIRED_EVERY else next(paired) for at, own in found]
 
 
 @pytest.fixture(scope="module")
@@ -59,9 +65,10 @@ def test_the_scores_are_the_same(tmp_path, pins):
     found, pinned = scores(tmp_path), [pins[path.name]["scores"] for path in PAGES]
     assert found[0].keys() == pinned[0].keys()
     for detector in pinned[0]:
-        expected = [page[detector] for page in pinned]
+        expected = [page[detector] for page in pinned if detector in page]
         room = TOLERANCE * (max(expected) - min(expected))
-        assert [page[detector] for page in found] == pytest.approx(expected, abs=room), detector
+        ours = [page[detector] for page in found if detector in page]
+        assert ours == pytest.approx(expected, abs=room), detector
 
 
 def test_every_page_has_its_credit():
