@@ -1,6 +1,7 @@
-"""How far each precision moves the small pair's scores from float32's, on fixed corpus sites.
+"""How far each precision moves a small profile's scores from float32's, on fixed corpus sites.
 
 python bench/drift.py CORPUS bfloat16 fp8 int8 nf4
+python bench/drift.py FOREIGN_CORPUS bfloat16 --profile multilingual
 
 A CPU has no fast fp8 or int8 products, so it rounds as they do and multiplies in bfloat16.
 Readings are cached in the data folder, so a second run costs nothing.
@@ -17,17 +18,18 @@ from torch import Tensor
 from torch.nn.functional import linear
 
 from sitelens.core.calibrate.corpus import read_corpus, with_prose
-from sitelens.core.calibrate.fitting import WINDOW
 from sitelens.core.calibrate.sample import LabelledSite
 from sitelens.core.classify.classifier import load_classifiers
 from sitelens.core.profiles.detectors import Evidence, detector_scores
+from sitelens.core.profiles.models import main_profile, profile
 from sitelens.core.records.verdict import MIN_PAGES, ScoredPage
 from sitelens.core.score import linear as layers
+from sitelens.core.score.placement import place_anywhere
 from sitelens.core.score.reader import Reader
 from sitelens.core.service.detection import judge_pages
 from sitelens.core.settings import Settings, home
 
-SITES_PER_LABEL = 6
+MIN_CORPUS_PAGES = 15
 
 
 class EmulatedFp8(layers.Fp8Linear):
@@ -44,66 +46,61 @@ class EmulatedInt8(layers.Int8Linear):
         return linear(steps.bfloat16(), self.packed.bfloat16()) * step * (self.scale / 127)
 
 
-def scored(sites: list[LabelledSite], precision: str, pages: int) -> list[list[ScoredPage]]:
-    rule, reader = (
-        load_classifiers(home())["small"].rule,
-        Reader(Settings(profile="small"), home(), str),
-    )
-    placement = replace(reader.placements[0], precision=precision)
-    assert rule.style
-    kept = [WINDOW.layers.index(layer) for layer in rule.style.layers]
+def scored(sites: list[LabelledSite], name: str, precision: str) -> list[list[ScoredPage]]:
+    reader, rule = Reader(Settings(), home(), str), load_classifiers(home())[name].rule
+    # The settings would never quantize these models.
+    placement = replace(place_anywhere(profile(name), "auto", reader.machine), precision=precision)
     results = []
     for site in sites:
+        passages = [page.text[rule.start_of(page.text) :] for page in site.pages]
         own = []
-        for reading in reader.read([p.text for p in site.pages[:pages]], placement, WINDOW):
-            assert reading
-            style = rule.style.of_states(
-                reading.hidden[WINDOW.limits.index(rule.token_limit), kept]
-            )
-            scores = detector_scores(Evidence("", reading, rule.token_limit))
-            own.append(ScoredPage("", scores | {"style": float(style)}))
+        readings = reader.read(passages, placement, rule.window())
+        for page, reading in zip(site.pages, readings, strict=True):
+            scores = detector_scores(Evidence(page.text, reading, page.language), rule.learned)
+            named = {placement.variant.prefix + key: score for key, score in scores.items()}
+            own.append(ScoredPage("", named, language=page.language))
         results.append(own)
     return results
 
 
 def column(sites: list[list[ScoredPage]], detector: str) -> np.ndarray:
-    return np.array([page.scores[detector] for pages in sites for page in pages])
+    """Not a number for a detector that the profile lacks."""
+    return np.array([page.scores.get(detector, np.nan) for pages in sites for page in pages])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("precisions", nargs="+")
+    parser.add_argument("--profile", default=main_profile().name)
+    parser.add_argument("--sites", type=int, default=6, help="Of each label.")
     parser.add_argument("--pages", type=int, default=MIN_PAGES)
     options = parser.parse_args()
     if not torch.cuda.is_available():
         layers.LINEARS.update(fp8=EmulatedFp8, int8=EmulatedInt8)
 
-    corpus = sorted(
-        read_corpus([options.corpus]), key=lambda e: hashlib.sha256(e[0].name.encode()).digest()
-    )
+    corpus = [entry for entry in read_corpus([options.corpus]) if len(entry[1]) >= MIN_CORPUS_PAGES]
+    corpus.sort(key=lambda entry: hashlib.sha256(entry[0].name.encode()).digest())
     chosen = [
         entry
         for label in ("llm", "human")
-        for entry in [e for e in corpus if e[0].label == label and len(e[1]) >= 30][
-            :SITES_PER_LABEL
-        ]
+        for entry in [entry for entry in corpus if entry[0].label == label][: options.sites]
     ]
-    sites = list(with_prose(chosen, Settings().pages))
-    exact = scored(sites, "float32", options.pages)
-    print("precision, pages, Binoculars |change|, change, |style change| / SD, flips")
+    sites = [site for site in with_prose(chosen, options.pages) if site.pages]
+    exact = scored(sites, options.profile, "float32")
+    style = profile(options.profile).variants[0].prefix + "style"
+    print("precision, pages, Binoculars |change|, change, |style change| / SD, verdicts changed")
     for precision in options.precisions:
-        rounded = scored(sites, precision, options.pages)
-        binoculars, style = (column(rounded, d) - column(exact, d) for d in ("binoculars", "style"))
-        flips = sum(
+        rounded = scored(sites, options.profile, precision)
+        binoculars, moved = (column(rounded, d) - column(exact, d) for d in ("binoculars", style))
+        changed = sum(
             judge_pages(a).verdict != judge_pages(b).verdict
             for a, b in zip(exact, rounded, strict=True)
         )
         print(
-            f"{precision}, {len(style)}, {np.abs(binoculars).mean():.4f}, "
+            f"{precision}, {len(moved)}, {np.abs(binoculars).mean():.4f}, "
             f"{binoculars.mean():+.4f}, "
-            f"{np.abs(style).mean() / column(exact, 'style').std():.1%}, "
-            f"{flips if options.pages >= MIN_PAGES else 'too few pages'}",
+            f"{np.abs(moved).mean() / column(exact, style).std():.1%}, {changed} of {len(sites)}",
             flush=True,
         )
 

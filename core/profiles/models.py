@@ -1,13 +1,11 @@
 """The profiles: which models exist, and how each set of them reads a text."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from sitelens.core.profiles import downloads
-from sitelens.core.profiles.downloads import Progress, cached, fetch  # noqa: F401
+from sitelens.core.profiles.downloads import remove_partial_files
 
 MODELS_FOLDER = Path(__file__).parents[2] / "models"
 QUANTIZED = ("fp8", "int8", "nf4")
@@ -104,15 +102,6 @@ def variants() -> dict[str, Variant]:
     return {variant.name: variant for each in profiles().values() for variant in each.variants}
 
 
-def classifiers_fingerprint(folder: Path) -> str:
-    """A name for the classifiers in force, so that no result of other ones is reused."""
-    digest = hashlib.sha256()
-    for models in (MODELS_FOLDER, folder / "models"):
-        for path in sorted(models.glob("*.json")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
-
-
 def quantized_path(model: Model, precision: str, folder: Path) -> Path:
     """Where a model is kept once it has been quantized."""
     name = f"{model.name.replace('/', '--')}-{model.revision}-{precision}.safetensors"
@@ -123,4 +112,4 @@ def remove_stopped_downloads() -> None:
     """Remove the partial files that a killed process left of any profile's models."""
     for each in profiles().values():
         for model in each.models:
-            downloads.remove_partial_files(model)
+            remove_partial_files(model)

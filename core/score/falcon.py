@@ -1,10 +1,12 @@
 """Falcon through transformers, with its linear layers in a lower precision and kept on disk."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
@@ -64,14 +66,16 @@ def load(
     if precision in QUANTIZED and path.exists():
         progress(f"Loading {model.name}")
         config = AutoConfig.from_pretrained(fetch(model, ["config.json"]))
-        return restore(path, config, precision, device)
+        with suppress(SafetensorError):  # A damaged file is made again.
+            return restore(path, config, precision, device)
 
     source = fetch(model, files, progress)
     progress(f"{'Quantizing' if precision in QUANTIZED else 'Loading'} {model.name}")
     whole = AutoModelForCausalLM.from_pretrained(source, dtype=torch.bfloat16)
     network = prepare(whole, precision, device)
     if precision in QUANTIZED:
-        save(network, path)
+        with suppress(OSError, SafetensorError):  # Without room for it, the next start is slower.
+            save(network, path)
     return network
 
 

@@ -11,7 +11,7 @@ from functools import cache
 
 import torch
 
-from sitelens.core.score.placement import GIB, Card, Machine, Placement, has_nvidia_driver  # noqa: F401
+from sitelens.core.score.placement import GIB, Card, Machine, has_nvidia_driver
 
 
 def examine(device: str = "auto") -> Machine:
@@ -57,6 +57,11 @@ def release_memory() -> None:
     if torch.cuda.is_initialized():
         gc.collect()
         torch.cuda.empty_cache()
+
+
+def is_device_failure(error: Exception) -> bool:
+    """Torch raises RuntimeError for whatever goes wrong on a GPU."""
+    return isinstance(error, RuntimeError) or isinstance(error.__cause__, torch.OutOfMemoryError)
 
 
 def first_sentence(error: object) -> str:

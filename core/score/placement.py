@@ -112,7 +112,7 @@ def why_it_does_not_fit(models: Profile, precision: str, machine: Machine) -> st
     smallest = options[-1]
     need = f"it needs a CUDA GPU with {models.gpu_gib[smallest]} GiB free"
     if not machine.cards:
-        return f"{need}, and {machine.gpu_problem or 'none is in use'}"
+        return f"{need}, and {machine.gpu_problem or 'Sitelens has none to use'}"
     able = [card for card in machine.cards if card.capability >= CAPABILITY[smallest]]
     if not able:
         return f"{machine.cards[0].name} is too old for {smallest}"

@@ -109,7 +109,7 @@ class Reader:
     def load(self, placement: Placement, window: Window) -> None:
         """Load what this window needs, ahead of the first text."""
         window = _possible(window, profile(placement.profile))
-        self._with_pair(placement, lambda pair: pair.prepare(window))
+        self._with_fallback(placement, lambda at: self.pair(at).prepare(window))
 
     def pair(self, placement: Placement) -> "Pair":
         from sitelens.core.score.pair import Pair
@@ -131,7 +131,10 @@ class Reader:
         if probe is not None:
             probe = np.reshape(probe, (len(window.layers), -1))
         store = cache.ReadingCache(self._cache_file, models, window)
-        tokens = [_tokens(text, models, window.limits[-1]) for text in texts]
+        # The tokenizer's download can fail, as the models' can.
+        tokens = self._with_fallback(
+            placement, lambda _: [_tokens(text, models, window.limits[-1]) for text in texts]
+        )
         distinct = [ids for ids in dict.fromkeys(tokens) if len(ids) >= MIN_READABLE_TOKENS]
         readings = dict(zip(distinct, store.get(distinct, placement.precision, probe), strict=True))
 
@@ -156,7 +159,7 @@ class Reader:
         probe: Probe | None = None,
     ) -> list[Reading]:
         """Run the models, whatever the cache holds."""
-        return self._with_pair(placement, lambda pair: pair.read(texts, window, probe))
+        return self._with_fallback(placement, lambda at: self.pair(at).read(texts, window, probe))
 
     def recall(
         self, text: str, models: Profile, window: Window, probe: Probe | None = None
@@ -169,7 +172,7 @@ class Reader:
         (known,) = store.get([_tokens(text, models, window.limits[-1])], None, probe)
         return known if _answers(known, window, probe) else None
 
-    def forget(self, texts: Iterable[str], *_: object) -> None:
+    def forget(self, texts: Iterable[str]) -> None:
         """Remove these texts' readings, by every profile and through every window."""
         texts = list(texts)
         try:
@@ -181,9 +184,9 @@ class Reader:
             # A full disk can't take even a deletion, and the texts must not outlive it.
             cache.discard(self._cache_file)
 
-    def _with_pair(self, placement: Placement, work: Callable[["Pair"], Result]) -> Result:
+    def _with_fallback(self, placement: Placement, work: Callable[[Placement], Result]) -> Result:
         """Do the work. If a GPU fails, go on without it or without the profile that needs it."""
-        from sitelens.core.score.hardware import first_sentence, release_memory
+        from sitelens.core.score.hardware import first_sentence, is_device_failure, release_memory
 
         placement, models = self._moved.get(placement, placement), profile(placement.profile)
         if models.name in self._dropped:
@@ -191,10 +194,10 @@ class Reader:
                 f"{models.name} is not running: {self._dropped[models.name]}."
             )
         try:
-            return work(self.pair(placement))
+            return work(placement)
         except Exception as error:
             why = first_sentence(error)
-            if models.always_runs and (placement.on_cpu or not _is_gpu_failure(error)):
+            if models.always_runs and (placement.on_cpu or not is_device_failure(error)):
                 if isinstance(error, OSError | SafetensorError):
                     raise ModelError(f"Could not load {placement}: {why}.") from error
                 raise
@@ -208,12 +211,7 @@ class Reader:
         problem = f"{placement.hardware} failed: {why}"
         without_gpu = Machine(gpu_problem=problem, cpu_precision=self.machine.cpu_precision)
         self._moved[placement] = place_anywhere(models, self._settings.precision, without_gpu)
-        return self._with_pair(placement, work)
-
-
-def _is_gpu_failure(error: Exception) -> bool:
-    """Torch raises RuntimeError for whatever goes wrong on a device, out of memory included."""
-    return isinstance(error, RuntimeError) or isinstance(error.__cause__, RuntimeError)
+        return self._with_fallback(placement, work)
 
 
 def _possible(window: Window, models: Profile) -> Window:

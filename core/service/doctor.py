@@ -40,10 +40,10 @@ def findings(settings: Settings, progress: Progress) -> Iterator[tuple[str, str]
         except ProfileDroppedError as error:
             yield "self-test", f"{error} Scans go on without it."
     if reader.placements != placements:
-        yield "in use", reader.description()
+        yield "after tests", reader.description()
     for models in profiles().values():
         if models.name not in (placement.profile for placement in placements):
-            yield "other profile", _when_it_runs(models, reader.machine, settings)
+            yield "not in use", _when_it_runs(models, reader.machine, settings)
             if models.always_runs:
                 yield from _models(models, "")
 

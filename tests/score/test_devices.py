@@ -132,6 +132,20 @@ def test_a_failure_drops_falcon_and_says_why(reader_on, monkeypatch, error):
     assert f"without falcon ({hardware.first_sentence(error)})" in reader.description()
 
 
+def test_falcon_is_dropped_when_its_tokenizer_wont_download(reader_on, monkeypatch):
+    def fail(*_):
+        raise ModelError("No download.")
+
+    monkeypatch.setattr("sitelens.core.score.reader.opening", fail)
+    reader = reader_on(H100, profile="falcon")
+    small, falcon = reader.placements
+    with pytest.raises(ProfileDroppedError):
+        reader.read([TEXT], falcon, Window((64,)))
+    with pytest.raises(ModelError, match="No download"):
+        reader.read([TEXT], small, QUICK)
+    assert reader.placements == [small]
+
+
 def test_the_small_models_move_to_the_cpu_when_their_card_fails(reader_on, monkeypatch):
     def load_on_cpu_only(placement, *others, load=Pair.load):
         if not placement.on_cpu:

@@ -1,5 +1,7 @@
 """The real small pair against each detector's formula, written out plainly in float32."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -63,7 +65,8 @@ def plain_scores(observer, performer, ids):
 
 
 def scores_of(reading, limit):
-    return detector_scores(Evidence("", reading, limit))
+    cut = replace(reading, statistics=reading.statistics[: limit - 1])
+    return detector_scores(Evidence("", cut))
 
 
 @pytest.fixture(scope="module")

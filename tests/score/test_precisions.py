@@ -9,6 +9,7 @@ from torch.profiler import ProfilerActivity, profile
 from transformers import AutoModelForCausalLM, FalconConfig
 
 from sitelens.core.errors import ModelError
+from sitelens.core.profiles.models import Model, quantized_path
 from sitelens.core.records.reading import Window
 from sitelens.core.score import falcon
 from sitelens.core.score.linear import PackedLinear
@@ -64,6 +65,22 @@ def test_a_quantized_falcon_scores_alike_and_comes_back_from_disk(precision, dev
     from_disk = Pair(restored, lambda: pair.performer, compiled=True).read(TEXTS, WINDOW)
     for again, first in zip(from_disk, readings, strict=True):
         np.testing.assert_allclose(again.statistics, first.statistics, atol=1e-4)
+
+
+def test_falcon_is_quantized_once_and_again_if_that_file_is_damaged(tmp_path, monkeypatch):
+    skip_if_missing("int8", "cpu")
+    tiny_models()[0].save_pretrained(tmp_path)
+    monkeypatch.setattr(falcon, "fetch", lambda *_: tmp_path)
+    model, steps, statistics = Model("tiny", "a" * 40, 1), [], []
+    for start in range(3):
+        if start == 2:
+            path = quantized_path(model, "int8", tmp_path)
+            path.write_bytes(path.read_bytes()[:5000])
+        network = falcon.load(model, [], "int8", "cpu", tmp_path, steps.append)
+        pair = Pair(network, lambda network=network: network)
+        statistics.append(pair.read(TEXTS, WINDOW)[0].statistics)
+    assert steps == ["Quantizing tiny", "Loading tiny", "Loading tiny", "Quantizing tiny"]
+    np.testing.assert_allclose(statistics[1:], statistics[:2], atol=1e-4)
 
 
 @pytest.mark.parametrize("device", DEVICES)
