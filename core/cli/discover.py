@@ -33,10 +33,12 @@ def discover(
     Example: sitelens discover queries.txt --count 50 --engine brave
     """
     from sitelens.core.service import surveys
+    from sitelens.core.service.capacity import check_cluster
     from sitelens.core.service.preferences import load_settings
     from sitelens.core.service.surveys import STARTER_QUERIES, choose_engine, parse_queries
 
     settings, engine = load_settings(**options), choose_engine(engine, os.environ)
+    check_cluster(settings)
     try:
         data = (queries or STARTER_QUERIES).read_bytes()
     except OSError as error:

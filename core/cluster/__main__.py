@@ -16,6 +16,7 @@ from contextlib import suppress
 from sitelens.core.cluster.connection import connected
 from sitelens.core.errors import SitelensError
 from sitelens.core.settings import home
+from sitelens.core.worker.process import WorkerProcess
 from sitelens.core.worker.ray_process import DriveJob, IndexWarcs
 
 
@@ -55,6 +56,8 @@ def _drive(task: DriveJob) -> None:
 
     store = Store(home())
     scanners = start_scanners(task.make_scorer, store.folder)
+    nodes = len(scanners.models)
+    WorkerProcess(store.folder).set_status(f"Scanning on {nodes} Ray node{'s' * (nodes != 1)}")
     with store.kept_open():
         asyncio.run(Driver(store, task.job_id, scanners.actors).run())
 

@@ -4,15 +4,19 @@ import logging
 import os
 import secrets
 import site
+import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from urllib.parse import urlsplit
 
-from sitelens.core.errors import WorkerError
+from sitelens.core.errors import InputError, WorkerError
 
-LOCAL = "local"
+LOCAL, AUTO = "local", "auto"
+CONNECT_SECONDS = 10
 HOME_VARIABLES = ("HOME", "USERPROFILE")
 # Without this, Ray finds its address by way of a public DNS server's, and listens on every one.
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
@@ -50,7 +54,7 @@ def connected(address: str) -> Iterator[None]:
             os.environ.update(private_variables(Path(stack.enter_context(scratch))))
             # The models and the browser are found under the user's real home.
             options = {"include_dashboard": False, "runtime_env": {"env_vars": own_home}}
-        elif address.removeprefix("ray://").startswith(("127.", "localhost:", "[::1]")):
+        elif address != AUTO and head_address(address).is_loopback:
             os.environ.update(LOOPBACK_ONLY)
         import ray
 
@@ -62,3 +66,19 @@ def connected(address: str) -> Iterator[None]:
             raise WorkerError(f"The Ray cluster at {address} can't be used: {cause}.") from error
         os.environ.update(own_home)
         yield
+
+
+def head_address(address: str) -> IPv4Address | IPv6Address:
+    """Connects to see, because Ray would wait many minutes for a head node that isn't there."""
+    try:
+        parts = urlsplit(f"//{address}")
+        if not (parts.hostname and parts.port):
+            raise ValueError(address)
+        with socket.create_connection((parts.hostname, parts.port), CONNECT_SECONDS) as connection:
+            return ip_address(connection.getpeername()[0])
+    except ValueError:
+        raise InputError(
+            f"{address!r} is no Ray address; give the head node's HOST:PORT, auto or local."
+        ) from None
+    except OSError as error:
+        raise WorkerError(f"No Ray cluster answers at {address}.") from error

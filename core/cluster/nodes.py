@@ -3,10 +3,10 @@
 import asyncio
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -20,11 +20,14 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from sitelens.core.crawl.crawler import Crawler
 from sitelens.core.crawl.warc.index import SavedSite
 from sitelens.core.errors import SitelensError
-from sitelens.core.pipeline.scan import Earlier
-from sitelens.core.pipeline.scores import TextScorer
+from sitelens.core.pipeline.scores import Scores, TextScorer
+from sitelens.core.pipeline.visits import Earlier
+from sitelens.core.profiles.detectors import Cost
+from sitelens.core.profiles.downloads import Progress
 from sitelens.core.records.fetch import CrawlSummary, Fetched
 from sitelens.core.records.scan import Conclusion, Visit, Visited
 from sitelens.core.records.target import Target
+from sitelens.core.records.verdict import ENGLISH
 from sitelens.core.settings import Settings, home
 from sitelens.core.store.progress import Assignment
 from sitelens.core.store.whole_scans import WholeScan
@@ -75,15 +78,17 @@ class Scanner:
                 async for event in events:
                     if isinstance(event, Visited):
                         # Only the first news of a page brings its body.
-                        first = pages.get(event.visit.position, event)
-                        pages[event.visit.position] = replace(first, visit=event.visit)
+                        before = pages.get(event.visit.position, event)
+                        pages[event.visit.position] = Visited(
+                            event.visit, event.fetched or before.fetched
+                        )
                     elif isinstance(event, Conclusion):
                         conclusion = event
         except SitelensError as error:
             return error
         finally:
             self._saved.pop(work.target, None)
-        made = runner.provenance(work.settings)
+        made = runner.provenance(work.settings, conclusion.judgement)
         return await asyncio.to_thread(
             WholeScan.of, pages.values(), conclusion, made, work.settings
         )
@@ -94,7 +99,7 @@ class Scanner:
         folder = home()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         crawler = Crawler(look_up=lambda target, _: self._saved[target])
-        batcher = Batcher(self._make_scorer)
+        batcher = Batcher(self._make_scorer, folder, lambda _: None)
         self._scoring = asyncio.create_task(batcher.run())
         self._runner = ScanRunner(folder, crawler, Extractors(), batcher)
         return self._runner
@@ -109,11 +114,17 @@ class Models:
         self._make_scorer = make_scorer
         self._loaded: tuple[Settings, TextScorer] | None = None
 
-    def call(self, settings: Settings, name: str, *arguments: Any, **options: Any) -> Any:
+    def scores(
+        self, settings: Settings, texts: Sequence[str], language: str, cost: Cost
+    ) -> tuple[list[Scores], str, int]:
+        """The scores, the scorer's description and its batch size. No texts only loads it."""
         if self._loaded is None or self._loaded[0] != settings:
             self._loaded = (settings, self._make_scorer(settings, home(), lambda _: None))
-        member = getattr(self._loaded[1], name)
-        return member(*arguments, **options) if callable(member) else member
+        scorer = self._loaded[1]
+        if not texts:
+            scorer.load()
+        found = scorer.scores(texts, language, cost) if texts else []
+        return found, scorer.description(language), scorer.batch_size()
 
 
 def models_on(node: dict[str, Any], make_scorer: MakeScorer) -> ActorHandle:
@@ -135,24 +146,32 @@ def models_on(node: dict[str, Any], make_scorer: MakeScorer) -> ActorHandle:
 
 
 class _NodeScorer:
-    """Stands for a `TextScorer`, and hands each call to the models of the node that it runs on."""
+    """Stands for a `TextScorer`, and hands what needs a model to the node that it runs on."""
 
     def __init__(
-        self, make_scorer: MakeScorer, settings: Settings, _folder: Path, _progress: object
+        self, make_scorer: MakeScorer, settings: Settings, folder: Path, progress: Progress
     ) -> None:
         here = ray.get_runtime_context().get_node_id()
         node = next(node for node in ray.nodes() if node["NodeID"] == here)
         self._models, self._settings = models_on(node, make_scorer), settings
+        self._own = make_scorer(settings, folder, progress)
+        self._description, self._batch_size = "", 1
 
-    @property
-    def description(self) -> str:
-        return self._call("description")
+    def description(self, language: str) -> str:
+        return self._description
 
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        return partial(self._call, name)
+    def batch_size(self) -> int:
+        return self._batch_size
 
-    def _call(self, name: str, *arguments: Any, **options: Any) -> Any:
+    def load(self) -> None:
+        self.scores([], ENGLISH, Cost.PAIR)
+
+    def scores(self, texts: Sequence[str], language: str, cost: Cost) -> list[Scores]:
+        if cost == Cost.WORDS:
+            return self._own.scores(texts, language, cost)
         try:
-            return ray.get(self._models.call.remote(self._settings, name, *arguments, **options))
+            answer = ray.get(self._models.scores.remote(self._settings, texts, language, cost))
         except RayTaskError as error:
             raise error.cause from error
+        found, self._description, self._batch_size = answer
+        return found

@@ -55,10 +55,14 @@ def disk_need(sites: int, settings: Settings, pages: int | None = None) -> DiskN
 
 
 def check_cluster(settings: Settings) -> None:
+    """Refuse a missing Ray or a wrong address before there is a job. It doesn't import Ray."""
     if settings.ray:
+        from sitelens.core.cluster.connection import AUTO, LOCAL, head_address
         from sitelens.core.worker.ray_process import require_ray
 
         require_ray()
+        if settings.ray not in (LOCAL, AUTO):
+            head_address(settings.ray)
 
 
 def _size(count: int) -> str:

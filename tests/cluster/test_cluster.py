@@ -1,3 +1,4 @@
+import socket
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -107,6 +108,14 @@ def test_nobody_else_imports_ray_and_its_absence_is_one_sentence(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(InputError, match=r"sitelens\[ray\]"):
         check_cluster(Settings(ray="local"))
+
+
+def test_a_wrong_address_is_refused_at_once():
+    with pytest.raises(InputError, match="HOST:PORT"):
+        check_cluster(Settings(ray="ray://127.0.0.1:10001"))
+    with socket.socket() as unused, pytest.raises(WorkerError, match="No Ray cluster answers"):
+        unused.bind(("127.0.0.1", 0))
+        check_cluster(Settings(ray=f"127.0.0.1:{unused.getsockname()[1]}"))
 
 
 def test_the_disk_is_stated_for_a_large_job_and_is_less_without_cleared_pages():
