@@ -1,15 +1,14 @@
 """Crawl, extraction and filters beside trafilatura's command line, on the same URLs and delay.
 
-    python bench/crawl.py PATH/TO/serve-sites --hosts 200
+    python bench/crawl.py CORPUS --hosts 200
 
-Sitelens runs its real scan loop, with as many sites at once as the worker and the models left out.
-It first finds each site's pages. Then it and trafilatura are each handed their URLs, and timed from
-a cold start.
+Sitelens runs the fetching half of its scan loop, with as many sites at once as the worker: it
+fetches, extracts, filters and compares pages, and scores none. It first finds each site's pages.
+Then it and trafilatura are each handed their URLs, and timed from a cold start.
 """
 
 import argparse
 import asyncio
-import csv
 import json
 import subprocess
 import sys
@@ -18,58 +17,48 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from configparser import ConfigParser
-from contextlib import aclosing
+from contextlib import aclosing, closing
 from functools import partial
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
-from sitelens.core.classify.classifier import load_classifiers
+from serve_sites import serving
+
 from sitelens.core.crawl.crawler import Crawler
 from sitelens.core.intake.lists import read_list
 from sitelens.core.intake.targets import parse_target
-from sitelens.core.pipeline.scan import Earlier, Tools, scan_site
-from sitelens.core.records.scan import Visited
+from sitelens.core.pipeline.sampler import Sampler
+from sitelens.core.pipeline.visits import Extract, Visitor
 from sitelens.core.records.target import Target
-from sitelens.core.settings import Settings, home
+from sitelens.core.settings import Settings
 from sitelens.core.worker.extractors import Extractors
-from sitelens.core.worker.loop import SITES_IN_FLIGHT
+from sitelens.core.worker.runner import FRESH
 
-DETECTORS = ("binoculars", "fast_detect_gpt", "log_p", "log_rank", "lrr", "entropy", "style")
-
-
-def without_models(text: str) -> "asyncio.Future[Any]":
-    scores = asyncio.get_running_loop().create_future()
-    scores.set_result(dict.fromkeys(DETECTORS, 0.0))
-    return scores
+AT_ONCE = 100
 
 
 async def sitelens_pages(sites: Sequence[Target], settings: Settings) -> list[str]:
     """The URL of every page that was fetched, extracted and filtered."""
-    extractors, room = Extractors(), asyncio.Semaphore(SITES_IN_FLIGHT)
-    nothing_stored = Earlier((), None, None, False)  # type: ignore[arg-type]
+    room = asyncio.Semaphore(AT_ONCE)
 
-    async def scan(site: Target, tools: Tools) -> list[str]:
-        visits = {}
-        scanning = scan_site(site, settings, tools, nothing_stored)
-        async with room, aclosing(scanning) as events:
-            async for event in events:
-                if isinstance(event, Visited):
-                    visits[event.visit.url] = event.visit
-                scored = sum(visit.scores is not None for visit in visits.values())
-                if scored >= settings.pages and not site.pages:
+    async def scan(site: Target, crawler: Crawler, extract: Extract) -> list[str]:
+        visitor = Visitor(site, settings, crawler, extract, FRESH)
+        sampler, urls = Sampler("", lambda language: True), []
+        async with room, aclosing(visitor), aclosing(visitor.fresh()) as fresh:
+            async for found in fresh:
+                visit = found.visit
+                urls += [visit.url] if visit.page else []
+                if visit.page and not visit.rejection:
+                    await asyncio.to_thread(sampler.add, visit.position, visit.page)
+                    visitor.passed = len(sampler.texts)
+                if visitor.passed >= settings.pages and not site.pages:
                     break
-        return [url for url, visit in visits.items() if visit.page]
+        return urls
 
-    async with Crawler() as crawler:
-        tools = Tools(
-            crawler,
-            partial(extractors.extract, strict=False),
-            without_models,
-            load_classifiers(home()),
-        )
-        found = await asyncio.gather(*(scan(site, tools) for site in sites))
-    extractors.close()
+    with closing(Extractors()) as extractors:
+        extract = partial(extractors.extract, strict=False)
+        async with Crawler() as crawler:
+            found = await asyncio.gather(*(scan(site, crawler, extract) for site in sites))
     return [url for urls in found for url in urls]
 
 
@@ -103,8 +92,8 @@ def report(name: str, pages: int, seconds: float, log: list[str], delay: float) 
     return pages / seconds
 
 
-def compare(sites: list[str], delay: float, folder: Path) -> None:
-    settings = Settings(delay=delay, allow_private=("127.0.0.0/8",))
+def compare(sites: list[str], delay: float, folder: Path, quick: bool) -> None:
+    settings = Settings(delay=delay, allow_private=("127.0.0.0/8",), browser="off")
     with (folder / "requests.jsonl").open() as log:
         start = time.perf_counter()
         urls = asyncio.run(sitelens_pages(list(map(parse_target, sites)), settings))
@@ -116,7 +105,8 @@ def compare(sites: list[str], delay: float, folder: Path) -> None:
         listed = read_list("\n".join(urls), exact_pages=True).targets
         pages = len(asyncio.run(sitelens_pages(listed, settings)))
         ours = report("Sitelens", pages, time.perf_counter() - start, log.readlines(), delay)
-        for options in (["--parallel", str(SITES_IN_FLIGHT)], []):
+        parallel = ["--parallel", str(AT_ONCE)]
+        for options in [parallel] if quick else [parallel, []]:
             start = time.perf_counter()
             run_trafilatura(urls, delay, folder, options)
             name, seconds = " ".join(["trafilatura", *options]), time.perf_counter() - start
@@ -126,22 +116,19 @@ def compare(sites: list[str], delay: float, folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("serve_sites", help="the script that serves a corpus as sites on loopback")
+    parser.add_argument("corpus", type=Path, help="labelled pages, as JSON lines")
+    parser.add_argument("--themes", type=Path, help="real pages, whose markup goes round the posts")
+    parser.add_argument("--quick", action="store_true", help="skip trafilatura's slow default")
     parser.add_argument("--hosts", type=int, default=200)
     parser.add_argument("--latency", type=float, default=0.15)
     parser.add_argument("--delay", type=float, default=0.5)
     parser.add_argument("--port", type=int, default=8790)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, given.serve_sites, f"--count={given.hosts}"]
-        command += [f"--port={given.port}", f"--latency={given.latency}"]
-        command += [f"--log={folder}/requests.jsonl"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                rows = islice(csv.DictReader(server.stdout or ()), given.hosts)
-                compare([row["url"] for row in rows], given.delay, Path(folder))
-            finally:
-                server.terminate()
+        served = {name: getattr(given, name) for name in ("port", "latency", "themes")}
+        log = Path(folder, "requests.jsonl")
+        with serving(given.corpus, count=given.hosts, log=log, **served) as rows:
+            compare([row["url"] for row in rows], given.delay, Path(folder), given.quick)
 
 
 if __name__ == "__main__":

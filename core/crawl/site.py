@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from sitelens.core.crawl.frontier import Frontier, Skip
 from sitelens.core.crawl.health import Health, unavailable
@@ -94,6 +94,10 @@ class Site(ABC):
         """Go on as if this page had just been fetched, so a resumed scan draws the same pages."""
         self._health.gave_page()
         self._visited.add(page_key(fetched.url))
+
+    def on_the_clock(self) -> AbstractContextManager[None]:
+        """Count other work, such as extraction, toward the site's time limit."""
+        return self._client.on_the_clock()
 
     async def finish(self) -> None:  # noqa: B027
         """Fetch what the summary still lacks, once the last page is drawn. It never fails."""

@@ -102,7 +102,8 @@ class ServerQueue(_Queue):
 
         A bare 503 or a long wait may be that site's own maintenance, so it takes a second site.
         """
-        is_plain = is_limit if asked is None else asked <= MAX_WAIT
+        is_slowed = self._gap > FIRST_GAP and site != self._slowed_by
+        is_plain = (is_limit or is_slowed) if asked is None else asked <= MAX_WAIT
         if not is_plain and self._doubted_by in ("", site):
             self._doubted_by = site
             return
