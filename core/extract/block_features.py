@@ -58,9 +58,10 @@ def block_features(page: Layout, picked: Flags) -> dict[str, Array]:
             columns[f"{name}_after_{reach}"] = (
                 total[np.minimum(at + 1 + reach, len(at))] - total[at + 1]
             ) / reach
-    return {
-        name: np.broadcast_to(values, len(at)).astype(float) for name, values in columns.items()
-    }
+    table = np.empty((len(columns), len(at)))
+    for row, values in enumerate(columns.values()):
+        table[row] = values
+    return dict(zip(columns, table, strict=True))
 
 
 def _wording(page: Layout) -> dict[str, Array]:

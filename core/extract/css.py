@@ -89,6 +89,7 @@ def _media_applies(queries: str, width: int) -> bool:
 _Weight = tuple[bool, int, tuple[int, int, int], int, int, int]
 _SPECIFICITY = {"#": (1, 0, 0), ".": (0, 1, 0), "*": (0, 0, 0)}
 _CLASSES = etree.XPath("//@class", smart_strings=False)
+_MANY_RULES = 30  # More are worth sorting out once, before they are tried on each element.
 _INLINE = 2  # above rules, as those are above layered ones
 
 
@@ -178,13 +179,15 @@ class Cascade:
     def _rules_for(self, key: str) -> list[tuple[int, Rule]]:
         """Those that can apply on this page and screen, with the number of each one's sheet."""
         if key not in self._rules:
-            self._rules[key] = [
+            rules = [
                 (number, rule)
                 for number, sheet in enumerate(self._sheets)
                 for rule in sheet.get(key, ())
-                if all(_media_applies(query, self._width) for query in rule.media)
-                and (rule.selector == key or self._has_classes_of(rule.selector))
+                if not rule.media or all(_media_applies(query, self._width) for query in rule.media)
             ]
+            if len(rules) > _MANY_RULES:
+                rules = [found for found in rules if self._has_classes_of(found[1].selector)]
+            self._rules[key] = rules
         return self._rules[key]
 
     def _has_classes_of(self, selector: str) -> bool:

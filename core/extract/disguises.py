@@ -3,6 +3,7 @@
 That is letters swapped for look-alikes from another script, and characters that are never drawn.
 """
 
+import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
@@ -25,6 +26,8 @@ _SHORTEST_HYPHENATED = 4  # letters
 
 _LETTER = r"[\p{Cased_Letter}\p{Lisu}\u2170-\u217f]"
 _ORDINARY = r"[\x00-\u024f\u0259\u1e00-\u1eff\ufb00-\ufb06]"
+_ORDINARY_RUN = re.compile(r"[\x00-\xac\xae-\u024f]+")
+_FEW_RARE = 0.05
 _WORD = regex.compile(rf"(?:{_LETTER}\p{{M}}*)+")
 _UNUSUAL_LETTER = regex.compile(rf"[{_LETTER}--{_ORDINARY}]", regex.V1)
 # What words are folded to: the letters of each script that are in everyday use.
@@ -50,13 +53,21 @@ def undisguise(text: str) -> Undisguised:
     if text.isascii():
         return Undisguised(text)
     marks = None
-    characters = "".join(set(text))  # far fewer to search than the text
+    characters = "".join(set(rare := _ORDINARY_RUN.sub("", text)))  # far fewer than in the text
     if _INVISIBLE.search(characters):
         text, marks = _INVISIBLE.sub("", text), _invisible_marks(text)
     text = unicodedata.normalize("NFC", text.replace(_BLANK_BRAILLE, " "))
-    if not _UNUSUAL_LETTER.search(characters):
+    if not (unusual := "".join(_UNUSUAL_LETTER.findall(characters))):
         return Undisguised(text, None, marks)
-    return Undisguised(*_fold(text), marks)
+    if len(rare) > _FEW_RARE * len(text):
+        return Undisguised(*_fold(text), marks)
+    # The text is plainly in Latin letters, so only the lines that have others need a look.
+    lines = text.split("\n")
+    places = [at for at, line in enumerate(lines) if any(letter in line for letter in unusual)]
+    folded, look_alikes = _fold("\n".join(lines[at] for at in places), "LATIN")
+    for at, line in zip(places, folded.split("\n"), strict=False):
+        lines[at] = line
+    return Undisguised("\n".join(lines), look_alikes, marks)
 
 
 def _invisible_marks(text: str) -> Clue | None:
@@ -79,7 +90,7 @@ def _spelled_out(word: str, characters: regex.Pattern[str]) -> str:
     return characters.sub(lambda found: f"[U+{ord(found[0][0]):04X}]", word[:40])
 
 
-def _fold(text: str) -> tuple[str, Clue | None]:
+def _fold(text: str, main: str = "") -> tuple[str, Clue | None]:
     written = _WORD.findall(text)
     counts = Counter(written)
     spellings = {word: _spellings(word) for word in counts}
@@ -87,7 +98,7 @@ def _fold(text: str) -> tuple[str, Clue | None]:
     for word, options in spellings.items():
         if len(options) == 1:
             votes[next(iter(options))] += counts[word]
-    main = max(_EVERYDAY, key=votes.__getitem__)
+    main = main or max(_EVERYDAY, key=votes.__getitem__)
 
     mixed = {word: plain for word in counts if (plain := _in_its_own_script(word, main))}
     if _PHONETIC_MARKS.search(text):

@@ -25,9 +25,8 @@ def cards(page: Outline, sizes: Array) -> Iterator[slice]:
     runs = defaultdict(list)
     headings = defaultdict(list)
     for box in page.boxes[1:]:
-        group = box.parent, box.tag, _first_class(box)
         if box.end - box.start > 1:
-            runs[group].append(slice(box.start, box.end))
+            runs[box.parent, box.tag, _first_class(box)].append(slice(box.start, box.end))
         elif box.kind == "heading" and box.parent:
             headings[box.parent, box.tag].append(box.start)
     for (parent, tag), starts in headings.items():

@@ -46,7 +46,7 @@ def decode(body: bytes, content_type: str) -> str:
 def parse(html: str) -> Element:
     # Without huge_tree, libxml2 silently drops whatever follows a depth of 256.
     parser = etree.HTMLParser(
-        encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
+        encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True, collect_ids=False
     )
     html = _PAGE_END.sub("", html).replace("\0", "")
     if not _WITHIN_LIMIT.fullmatch(html):

@@ -27,15 +27,12 @@ _ENTRANCE = re.compile(
     r"|elementor-invisible|waypoint|in-?view|lazy",
     re.I,
 )
-_CONTROLS = etree.XPath(
-    "//button | //label | //a[not(@href) or starts-with(@href, '#') or starts-with(@href, 'java')]"
-    " | //*[@role or @onclick or @aria-controls or @data-toggle or @data-bs-toggle]"
-)
 _STREAMED = etree.XPath("boolean(//template[contains(@id, ':')] | //script[contains(., $quoted)])")
 _LONGEST_LABEL = 200  # characters
 _NOT_DRAWN = ("script", "style", "template", "link", "meta", "input")
 _LABEL_TAGS = "a b button div em h2 h3 h4 h5 h6 i label li p span strong ul".split()
-_POINTERS = ("href", "for", "aria-controls", "data-", "onclick", "popovertarget", "@", "x-on")
+_CLICKABLE = "a button label summary li span div dt h2 h3 h4 h5".split()
+_POINTER = re.compile(r"href|for\b|aria-controls|data-|onclick|popovertarget|@|x-on")
 _PAGE_PARTS = ("html", "body", "main", "article")
 _NEARBY = 60  # elements
 
@@ -129,9 +126,14 @@ def _is_named_by_a_control(element: Element, is_shown: IsShown) -> bool:
 def _controls_by_target(root: Element) -> dict[str, list[Element]]:
     """By each word in their attributes, since any of them may be the id of what they open."""
     controls = defaultdict(list)
-    for control in _CONTROLS(root):
-        if _is_control(control) or _ACTIONS.search(" ".join(control.keys())):
-            values = (value for key, value in control.items() if key.startswith(_POINTERS))
+    for control in root.iter(*_CLICKABLE):
+        names = " ".join(control.keys())
+        if _POINTER.search(names) and (_is_control(control) or _ACTIONS.search(names)):
+            values = (
+                value
+                for name, value in control.items()
+                if _POINTER.match(name) and (name != "href" or not _leads_away(control))
+            )
             for word in set(re.findall(r"[\w:-]+", " ".join(values))):
                 controls[word].append(control)
     return controls

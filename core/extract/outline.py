@@ -1,8 +1,9 @@
 """One walk through a page's tree, which makes blocks of its text and boxes of its tags."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import accumulate
 from typing import Literal
 
@@ -126,7 +127,7 @@ class Outline:
 
 def _joined(parts: list[Part]) -> tuple[str, int]:
     """The line, and how many of its characters are in links."""
-    text = " ".join("".join([part[0] for part in parts]).split())
+    text = " ".join((parts[0][0] if len(parts) == 1 else "".join([p[0] for p in parts])).split())
     if not text.isprintable():
         text = " ".join(_CONTROLS.sub("", text).split())
     links = [words for part in parts if part[2] and (words := part[0].split())]
@@ -170,43 +171,49 @@ class _Walk:
     def enter(self, element: Element, style: int, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise Unreadable(Reason.TOO_DEEP, f"elements are nested over {MAX_DEPTH} deep")
-        if text := element.text:
+        if (text := element.text) and (self.parts or not text.isspace()):
             self.write(text, element, style)
         for child in element:
             tag = child.tag
             if tag in _BOX_TAGS:
-                self.open_box(child, tag)
-                self.enter(child, style, depth + 1)
-                self.close_box()
+                if self.parts:
+                    self.flush()
+                if len(child) or child.text:
+                    self.open_box(child, tag)
+                    self.enter(child, style, depth + 1)
+                    self.close_box()
             elif tag == "br":
                 self.after_break = True
             elif tag == "img":
                 self.after_image = True
             elif tag not in _UNSEEN_TAGS and not _is_aside_from_sentence(child, tag):
                 self.has_hidden_span |= tag == "span" and (
-                    _is_hidden(child) or _has_hiding_class(child)
+                    _is_hidden(child.get) or _has_hiding_class(child)
                 )
                 is_link = tag == "a" and child.get("href") is not None
                 self.enter(child, style | (_LINK if is_link else _STYLES.get(tag, 0)), depth + 1)
                 self.after_inline = not child.tail and self.box.kind != "code"
-            if text := child.tail:
+            if (text := child.tail) and (self.parts or not text.isspace()):
                 self.write(text, element, style)
 
     def open_box(self, element: Element, tag: str) -> None:
-        self.flush()
-        parent, get = self.box, element.get
+        parent = self.box
         kind = parent.kind
         if kind not in _FINAL_KINDS and not (tag == "li" and kind != "paragraph"):
             kind = _KINDS.get(tag, kind)
         if tag == "table" and _has_header_cells(element):
             kind = "data"
-        names = f"{get('class', '')} {get('id', '')} {get('role', '')}".strip()
-        start = len(self.outline.blocks)
-        self.box = Box(element, tag, names, parent, kind, _is_hidden(element), start)
+        names, hidden = "", False
+        if attributes := element.items():
+            get = dict(attributes).get
+            names = f"{get('class', '')} {get('id', '')} {get('role', '')}".strip()
+            hidden = _is_hidden(get)
+        self.box = Box(element, tag, names, parent, kind, hidden, len(self.outline.blocks))
         self.outline.boxes.append(self.box)
 
     def close_box(self) -> None:
-        self.flush()
+        if self.parts:
+            self.flush()
         self.box.end = len(self.outline.blocks)
         if self.box.start == self.box.end and self.box.parent:
             self.outline.boxes.pop()
@@ -232,8 +239,6 @@ class _Walk:
                 self.under_image = self.after_image
             self.after_break = self.after_image = False
             self.shared_style &= style
-        elif not self.parts:
-            return
         self.parts.append((text, holder, bool(style & _LINK)))
         self.after_inline = False
 
@@ -261,9 +266,9 @@ class _Walk:
         return self.box.kind
 
 
-def _is_hidden(element: Element) -> bool:
-    style = element.get("style")
-    return element.get("hidden") is not None or bool(style and _HIDDEN_STYLE.search(style))
+def _is_hidden(attribute: Callable[[str], str | None]) -> bool:
+    style = attribute("style")
+    return attribute("hidden") is not None or bool(style and _HIDDEN_STYLE.search(style))
 
 
 def _is_aside_from_sentence(element: Element, tag: str) -> bool:
@@ -273,10 +278,15 @@ def _is_aside_from_sentence(element: Element, tag: str) -> bool:
     if tag == "a" and len(element) == 1 and element[0].tag == "sup" and not element.text:
         return True
     names = element.get("class")
-    if not names or not _ASIDE_CLASS.search(names):
+    if not names or not _is_named_as_aside(names):
         return False
     # More than a label may be hidden prose, which is counted before it is taken out.
     return not _has_hiding_class(element) or sum(map(len, element.itertext())) < _LONGEST_LABEL
+
+
+@lru_cache(maxsize=4096)
+def _is_named_as_aside(names: str) -> bool:
+    return bool(_ASIDE_CLASS.search(names))
 
 
 def _has_hiding_class(element: Element) -> bool:

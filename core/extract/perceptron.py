@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 
 import numpy as np
@@ -19,11 +19,15 @@ class Perceptron:
 
     def __call__(self, values: Array) -> Array:
         """The last layer's logits, for a row of inputs or several."""
-        for depth, (weights, bias) in enumerate(self.layers):
+        for depth, (weights, bias) in enumerate(self._narrow_layers):
             values = np.maximum(values, 0) if depth else values
             # Not `@`: after each small product, BLAS leaves threads spinning on every core.
-            values = np.einsum("...i,ij->...j", values.astype("f4"), weights.astype("f4")) + bias
+            values = np.einsum("...i,ij->...j", values.astype("f4"), weights) + bias
         return values
+
+    @cached_property
+    def _narrow_layers(self) -> list[tuple[NDArray[np.float32], Array]]:
+        return [(weights.astype(np.float32), bias) for weights, bias in self.layers]
 
 
 @cache

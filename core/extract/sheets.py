@@ -28,7 +28,7 @@ _TAG = re.compile(r"[a-z][\w-]*+(?![\\|])")
 _BRACKETS = re.compile(r"(?<!\\)(?:\([^()]*+\)|[~|^$*]?=[^\[\]]*+(?=\]))")
 _ONE_ALTERNATIVE = re.compile(r":(?:is|where)\(([\w.#-]+)\)")
 _PSEUDO_ELEMENT = re.compile(r"::|(?<!\\):(?:before|after)\b")
-_ENDS_IN_CLASS = re.compile(r"[\w\s.#>+~-]*(\.[\w-]+)(?::[\w-]+)?")
+_PLAIN_SUBJECT = re.compile(r"\w*+([.#][\w-]++)[\w.-]*+(?::[\w-]++)?|([a-z][a-z\d]*+)(?::[\w-]++)?")
 
 
 class Rule(NamedTuple):
@@ -51,8 +51,8 @@ def indexed(css: str, media: str) -> dict[str, list[Rule]]:
 
 
 def _key(selector: str) -> str:
-    if plain := _ENDS_IN_CLASS.fullmatch(selector):
-        return plain[1]
+    if "\\" not in selector and (plain := _PLAIN_SUBJECT.fullmatch(selector.rpartition(" ")[2])):
+        return plain[1] or plain[2]
     if SIMPLE.fullmatch(selector):
         return selector if selector[0] == "#" else selector.lower()
     subject = _COMBINATOR.split(_outside_brackets(_ONE_ALTERNATIVE.sub(r"\1", selector)))[-1]
@@ -86,7 +86,7 @@ def _rules(css: str, media: str) -> Iterator[tuple[str, str, tuple[str, ...], bo
             del stack[max(len(stack) - 1, 1) :]
             continue
         head = text.strip()
-        if head.startswith("@"):
+        if head[:1] == "@":
             name, condition = re.split(r"(?<=\w)\b|$", head.lower(), maxsplit=1)
             queries = (*queries, condition) if name == "@media" else queries
             layered |= name == "@layer"

@@ -69,9 +69,7 @@ _DISCLOSURE = re.compile(
     r"|本文[由是][^。]{0,8}(?:ai|人工智能)[^。]{0,4}(?:生成|撰写|创作)"
     r"|이 (?:글|기사|포스트)[은는][^.]{0,20}(?:ai|인공지능)[^.]{0,15}(?:작성|생성)(?:되었|됐|했)"
 )
-_MENTIONS_AI = re.compile(
-    r"AI|A\.I|IA|KI|GPT|LLM|Claude|Gemini|[Ii]ntell?ig|anguage [Mm]odel|智能|지능"
-)
+_NAMES_OF_AI = "AI A.I IA KI GPT LLM Claude Gemini ntelig ntellig anguage 智能 지능".split()
 _LONGEST_DISCLOSURE = 600  # characters in its paragraph
 
 _JSON_AUTHOR = re.compile(
@@ -129,12 +127,13 @@ def _is_code(element: Element) -> bool:
 def _ai_disclosure(document: Document) -> Clue | None:
     """Footers and bylines count, but not readers' comments, quotations or others' headlines."""
     page = document.layout
+    names = [name for name in _NAMES_OF_AI if name in document.letters.text]
     return _clue(
         [
             block.text[max(found.start() - 40, 0) if found.start() > 80 else 0 :]
             for block in page.where(~page.foreign & ~page.teaser)
             if len(block.text) < _LONGEST_DISCLOSURE
-            and _MENTIONS_AI.search(block.text)
+            and any(map(block.text.__contains__, names))
             and block.kind not in ("quote", "code", "caption", "data", "cell")
             and (block.kind != "heading" or block.box.tag[0] != "h")
             and block.linked < len(block.text)

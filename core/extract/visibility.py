@@ -62,7 +62,6 @@ _MAY_HIDE = re.compile(
     )""",
     re.X | re.S,
 )
-_ALWAYS_LOOKED_AT = ("body", "font", "details")
 _LENGTH = re.compile(r"(?<![\w.#-])([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)([a-z%]*)")
 _PIXELS = {"em": 16, "rem": 16, "pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "ch": 8}
 _PIXELS |= {"vw": DESKTOP / 100, "vh": 10, "ex": 8}
@@ -112,6 +111,8 @@ class Screen:
         self._cascade = Cascade(root, [(_COMMON_SHEET, ""), *sheets], width, _MAY_HIDE)
         canvas = _Look(background=_WHITE if self._has_all_sheets else None)
         self._looks: dict[Element | None, _Look] = {None: canvas}
+        # These can hide text without a style, and a dark <body> hides dark text.
+        self._unusual_tags = ("font", "details", *(("body",) if self._has_all_sheets else ()))
         self._plain: dict[Element | None, bool] = {None: True}
         self.openable: set[Element] = set()
         """Elements met so far that are hidden only until a visitor or a script opens them."""
@@ -124,7 +125,7 @@ class Screen:
         """Most elements have no style that could hide them, which spares working out their look."""
         if (plain := self._plain.get(element)) is None:
             assert element is not None
-            plain = self._is_plain(element.getparent()) and element.tag not in _ALWAYS_LOOKED_AT
+            plain = self._is_plain(element.getparent()) and element.tag not in self._unusual_tags
             if not plain or self._cascade.is_watched(element):
                 look = self._look(element)
                 plain = look.is_plain
@@ -240,7 +241,7 @@ def _sheets(
             sheets.append((css, element.get("media", "")))
             complete &= "@import" not in css
     # A script such as Tailwind's may write more styles.
-    complete &= not root.xpath("boolean(//script[contains(@src, 'tailwind')])")
+    complete &= not any("tailwind" in script.get("src", "") for script in root.iter("script"))
     return [(css, "") for css in unused.values()] + sheets, complete
 
 

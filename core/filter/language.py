@@ -1,11 +1,13 @@
 """Which language a text is in, and how long it is in that language."""
 
+import re
+from collections import Counter
 from functools import cache
 from typing import TYPE_CHECKING
 
 import regex
 
-from sitelens.core.profiles.tokens import count_tokens
+from sitelens.core.profiles.tokens import count_tokens, tokenizer
 from sitelens.core.profiles.writing import english_length
 from sitelens.core.records.verdict import ENGLISH
 
@@ -24,6 +26,10 @@ _HAN, _KANA, _HANGUL = (
     regex.compile(rf"[{script}]+")
     for script in (r"\p{Han}", r"\p{Hiragana}\p{Katakana}", r"\p{Hangul}")
 )
+_WORD = re.compile(r" ?[^ \n]+|[ \n]")
+_ODD_SPACE = re.compile(r"[^\S \n]|\n\s| \n")
+_MOST_WORDS_KEPT = 50_000
+_word_tokens: dict[str, int] = {}
 _CHARACTERS_PER_TOKEN = 4.7  # in English prose
 
 
@@ -52,8 +58,24 @@ def language(text: str) -> str | None:
 def token_count(text: str, code: str | None) -> int:
     """The tokenizer splits other languages far finer, so they count as their English would."""
     if code in (ENGLISH, None):
-        return count_tokens(text)
+        return _english_token_count(text)
     return round(english_length(text) / _CHARACTERS_PER_TOKEN)
+
+
+def _english_token_count(text: str) -> int:
+    """The same as `count_tokens`, but quicker: no token spans two words, and most words recur."""
+    if "  " in text or _ODD_SPACE.search(text):
+        return count_tokens(text)
+    words = Counter(_WORD.findall(text))
+    counts = {word: _word_tokens.get(word, 0) for word in words}
+    if new := [word for word, count in counts.items() if not count]:
+        encoded = tokenizer().encode_batch_fast(new, add_special_tokens=False)
+        found = dict(zip(new, map(len, encoded), strict=True))
+        if len(_word_tokens) > _MOST_WORDS_KEPT:
+            _word_tokens.clear()
+        _word_tokens.update(found)
+        counts |= found
+    return sum(counts[word] * times for word, times in words.items())
 
 
 def _count(characters: regex.Pattern[str], text: str) -> int:

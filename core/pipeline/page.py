@@ -1,6 +1,8 @@
 """One page, from bytes to prose or the reason that it has none."""
 
-from collections.abc import Iterable
+import gc
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from sitelens.core.extract.dates import publication_date
@@ -26,6 +28,19 @@ class Models:
     main_text: Perceptron
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A page makes many thousands of objects, which the garbage collector would keep revisiting."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collection()
 def extract_page(
     url: str,
     body: bytes,
