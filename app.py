@@ -12,6 +12,7 @@ from sitelens.pages import (
     method,
     navigation,
     page,
+    review,
     screen_list,
     server,
     settings,
@@ -41,6 +42,7 @@ def main() -> None:
         st.Page(site.render, title="Site", url_path="site", visibility="hidden"),
         st.Page(page.render, title="Page", url_path="page", visibility="hidden"),
         st.Page(job.render, title="Results", url_path="job", visibility="hidden"),
+        st.Page(review.render, title="Review", url_path="review", visibility="hidden"),
     ]
     screen = st.navigation(screens, position="top")
     st.set_page_config(page_title=f"{screen.title} · Sitelens")

@@ -27,7 +27,7 @@ from sitelens.core.calibrate.corpus import read_corpus, with_prose
 from sitelens.core.files import records
 from sitelens.core.intake.lists import read_list
 from sitelens.core.records.verdict import Verdict
-from sitelens.core.service.exports import FORMATS
+from sitelens.core.service.export_formats import FORMATS
 from sitelens.core.service.preferences import open_store
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests/support"))

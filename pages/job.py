@@ -1,26 +1,40 @@
 """A job: its progress and controls, and its results as they arrive."""
 
-import io
-from functools import partial
-
 import streamlit as st
 
+from sitelens.core.errors import InputError
+from sitelens.core.records.list_summary import TO_REVIEW
 from sitelens.core.records.scan import Job, State
-from sitelens.core.records.verdict import Verdict
-from sitelens.core.service.exports import FORMATS, export
+from sitelens.core.report.list_report import list_stylesheet
+from sitelens.core.service.job_sites import JobSites
 from sitelens.core.service.jobs import cancel, get_job, pause, rescore, resume, retry, worker_status
 from sitelens.core.service.results import delete_job
-from sitelens.pages import job_results, widgets
+from sitelens.pages import job_downloads, job_filters, job_results, widgets
+
+MAX_SECONDS_BETWEEN_DRAWS = 60
 
 
 def render() -> None:
+    job = job_in_address()
+    # A long list takes longer to draw, so it is drawn less often.
+    seconds = min(2 + job.total / 2000, MAX_SECONDS_BETWEEN_DRAWS)
+    st.fragment(_live, run_every=seconds if job.active else None)(job.id, job.active)
+
+
+def job_in_address() -> Job:
+    """The job that the address names. This also brings in the styles of a list's screens."""
     job_id = widgets.number_in_address("job")
     if job_id is None:
-        widgets.go_to("list")
-        return
-    job = get_job(job_id)
-    # A long list takes longer to draw, so it is drawn less often.
-    st.fragment(_live, run_every=2 + job.total / 500 if job.active else None)(job.id, job.active)
+        widgets.go_to("list", replace=True)
+    try:
+        job = get_job(job_id)
+    except InputError:
+        st.title("No such list", anchor=False)
+        widgets.empty_state("There is nothing at this address", "The list may have been deleted.")
+        widgets.link_to("list", "Screen a list", ":material/arrow_back:")
+        st.stop()
+    st.html(f"<style>{list_stylesheet()}</style>")
+    return job
 
 
 def _live(job_id: int, was_active: bool) -> None:
@@ -29,39 +43,50 @@ def _live(job_id: int, was_active: bool) -> None:
         if job.active != was_active:
             st.rerun()  # Only a full run starts or stops the timer.
         widgets.heading(widgets.literal(job.name), _status(job))
-        with st.container(horizontal=True):
-            _controls(job)
+        toolbar = st.container(horizontal=True)
         with st.container():
             if job.state == State.INTERRUPTED:
                 st.error(widgets.literal(job.error), icon=":material/error:")
             if job.state != State.DONE:
                 st.progress(job.progress, widgets.literal(worker_status()) if job.active else None)
-        job_results.render(job)
+        sites = JobSites(job, fresh=False)
+        wanted = job_results.render(sites)
+        # For "Back to the list", on the screens that this one leads to.
+        address = job_filters.in_address("tab", "page", "networks")
+        st.session_state[f"list_address_{job.id}"] = {"job": job.id, **address}
+        with toolbar:
+            _review_button(sites)
+            job_downloads.render(sites, wanted)
+            _controls(job)
 
 
 def _status(job: Job) -> str:
-    parts = [job.state.capitalize(), f"{job.done:,} of {job.total:,} sites"]
+    parts = [job.state.capitalize(), f"{job.done:,} of {job.total:,} scanned"]
+    if job.queries_left:
+        parts.append(f"{job.queries_left:,} searches to go")
+    if job.settings.since:
+        parts.append(f"pages since {job.settings.since}")
     if job.active and job.seconds_left is not None:
         hours, minutes = divmod(max(1, round(job.seconds_left / 60)), 60)
         parts.append(f"about {f'{hours:,} h ' if hours else ''}{minutes} min left")
     return " · ".join([*parts, f"job {job.id}, started {job.created_at:%Y-%m-%d %H:%M} UTC"])
 
 
-def _controls(job: Job) -> None:
-    with (
-        st.popover("Download", icon=":material/download:", type="primary", key="download"),
-        st.container(gap=None),
+def _review_button(sites: JobSites) -> None:
+    totals = sites.totals
+    label = f"Review {totals.unreviewed:,}" if totals.unreviewed else "Go over the reviews"
+    if any(verdict in sites.job.verdicts for verdict in TO_REVIEW) and st.button(
+        label,
+        icon=":material/rate_review:",
+        type="primary" if totals.unreviewed else "secondary",
+        key="review",
     ):
-        for name, format in FORMATS.items():
-            st.download_button(
-                format.label,
-                partial(_exported, job.id, name),
-                f"sitelens-{job.id}-{format.ending}",
-                on_click="ignore",
-                type="tertiary",
-            )
+        widgets.go_to("review", job=sites.job.id, **job_filters.in_address())
+
+
+def _controls(job: Job) -> None:
     stopped = job.state in (State.DONE, State.CANCELLED)
-    failed = sum(job.verdicts.get(v, 0) for v in (Verdict.BLOCKED, Verdict.UNREACHABLE))
+    failed = job.retryable
     for label, icon, action, offered in [
         ("Pause", "pause", pause, job.active),
         ("Resume", "play_arrow", resume, not job.active and job.state != State.DONE),
@@ -82,10 +107,4 @@ def _controls(job: Job) -> None:
         st.markdown("This removes the job, its list and its stored pages. Reviews stay.")
         if st.button("Delete this job", type="primary"):
             delete_job(job.id)
-            widgets.go_to("list")
-
-
-def _exported(job_id: int, format: str) -> bytes:
-    content = io.BytesIO()
-    export(job_id, format, content)
-    return content.getvalue()
+            widgets.go_to("list", replace=True)

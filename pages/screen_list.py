@@ -1,9 +1,15 @@
 """Screen a list: paste or upload it, check how it was read, and start the job."""
 
+from dataclasses import replace
+from datetime import date
+
 import streamlit as st
 
 from sitelens.core.records.scan import JobSource
+from sitelens.core.records.target import MAX_LISTED_PAGES
 from sitelens.core.records.verdict import MIN_PAGES
+from sitelens.core.report.wording import SOURCES, counted
+from sitelens.core.service.capacity import disk_need
 from sitelens.core.service.jobs import submit
 from sitelens.core.service.lists import (
     MAX_MEGABYTES,
@@ -14,13 +20,18 @@ from sitelens.core.service.lists import (
 )
 from sitelens.core.service.preferences import load_settings
 from sitelens.core.settings import Settings
-from sitelens.pages import job_list, widgets
+from sitelens.pages import job_list, warc_upload, widgets
 
 MEANINGS = {
     "sites": ("Each site", "A random sample"),
     "paths": ("Each path", "A sample under it"),
     "pages": ("Exactly these pages", "Marked as hand-picked"),
 }
+DEPTHS = {
+    "quick": ("Quick", "Stops once a site's answer is clear"),
+    "full": ("Full", "Every detector; far slower"),
+}
+PREVIEW_ROWS = 5000
 
 
 def render() -> None:
@@ -32,6 +43,7 @@ def render() -> None:
     if content:
         with widgets.showing_errors():
             _preview(name, content)
+    warc_upload.render()
     job_list.render()
 
 
@@ -53,8 +65,8 @@ def _given_list() -> tuple[str, bytes | str]:
         "Upload a file", max_upload_size=MAX_MEGABYTES, on_change=_drop_handed_file
     )
     left.caption(
-        "CSV, TSV, Excel, a plain list, a hosts file, blocklist rules, or a ZIP that holds one of "
-        f"these. Up to {MAX_ROWS:,} rows."
+        "CSV, TSV, Excel, a plain list, a hosts file or blocklist rules, zipped or not. "
+        f"Up to {MAX_ROWS:,} rows."
     )
     text = right.text_area(
         "Or paste domains or URLs",
@@ -106,47 +118,81 @@ def _preview(name: str, content: bytes | str) -> None:
             return
         found = _read(content, None if column == likeliest else column, meaning)
         _show_rows(found, meaning == "pages")
-        _start(name, found, st.session_state.get("list_settings") or load_settings())
+        usual = st.session_state.get("list_settings") or load_settings()
+        _start(name, found, _chosen_settings(usual))
 
 
 def _show_rows(found: TargetList, exact_pages: bool) -> None:
     left, right = st.columns(2, gap="medium")
-    height = 37 + 35 * min(6, max(len(found.targets), len(found.skipped)))
+    targets, skipped = found.targets[:PREVIEW_ROWS], found.skipped[:PREVIEW_ROWS]
+    height = 37 + 35 * min(6, max(len(targets), len(skipped)))
     row = {"Row": st.column_config.NumberColumn(width=50)}
     left.markdown(f"**Sites to scan: {len(found.targets):,}**")
-    sites = {"Row": [t.row for t in found.targets], "Site": [t.site for t in found.targets]}
-    pages = {"Pages": [len(t.pages) for t in found.targets]} if exact_pages else {}
+    sites = {"Row": [t.row for t in targets], "Site": [t.site for t in targets]}
+    counts = [len(t.pages or t.listed) for t in targets]
     left.dataframe(
-        sites | pages,
-        height=height,
-        column_config=row | {"Site": st.column_config.TextColumn(width=380)},
+        sites | ({"Pages": counts} if any(counts) else {}), height=height, column_config=row
     )
-    if exact_pages and (short := sum(len(t.pages) < MIN_PAGES for t in found.targets)):
+    if exact_pages and (short := sum(count < MIN_PAGES for count in counts)):
         left.caption(
-            f"{short:,} of them list fewer than the {MIN_PAGES} pages that a verdict needs."
+            f"{short:,} of these list fewer than the {MIN_PAGES} pages that a verdict needs."
+        )
+    elif any(counts) and not exact_pages:
+        left.caption(
+            f"Up to {MAX_LISTED_PAGES} listed pages of each site get a label of their own."
         )
     right.markdown(f"**Rows skipped: {len(found.skipped):,}**")
-    if found.skipped:
-        skipped = {
-            "Row": [each.row for each in found.skipped],
-            "Reason": [each.reason for each in found.skipped],
-            "Text": [each.text[:200] for each in found.skipped],
+    if skipped:
+        reasons = {
+            "Row": [each.row for each in skipped],
+            "Reason": [each.reason for each in skipped],
+            "Text": [each.text[:200] for each in skipped],
         }
-        right.dataframe(skipped, height=height, column_config=row)
+        right.dataframe(reasons, height=height, column_config=row)
+    if max(len(found.targets), len(found.skipped)) > PREVIEW_ROWS:
+        st.caption(f"The tables show the first {PREVIEW_ROWS:,} rows.")
+
+
+def _chosen_settings(usual: Settings) -> Settings:
+    left, right = st.columns(2, gap="medium")
+    depth = left.radio(
+        "Depth",
+        DEPTHS,
+        index=1 if usual.depth == "full" else 0,
+        format_func=lambda depth: DEPTHS[depth][0],
+        captions=[caption for _, caption in DEPTHS.values()],
+        horizontal=True,
+    )
+    since = right.date_input(
+        "Only pages published since",
+        usual.since or None,
+        min_value=date(1996, 1, 1),
+        max_value="today",
+        help="To judge what the sites publish now. Pages without a date then don't count.",
+        width=260,
+    )
+    return load_settings(**vars(usual) | {"depth": depth, "since": str(since or "")})
 
 
 def _start(name: str, found: TargetList, settings: Settings) -> None:
     count = len(found.targets)
+    if source := SOURCES.get(settings.source):
+        until = f", from before {settings.before}" if settings.before else ""
+        st.caption(f"Pages will come from {source}{until}.")
+    need = disk_need(count, settings)
+    if need.is_worth_saying:
+        st.caption(str(need))
+        keep_few = f"Keep pages only for sites that aren't cleared (about {need.least})"
+        if need.least and st.checkbox(keep_few):
+            settings = replace(settings, keep_pages="uncleared")
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-        start = st.button(f"Scan {count:,} site{'s' * (count != 1)}", type="primary")
+        start = st.button(f"Scan {counted(count, 'site')}", type="primary")
         rescan = st.checkbox(
             f"Rescan sites checked in the last {settings.reuse_days:g} days",
             st.session_state["list_choices"].get("rescan", False),
         )
-    if settings.source != "live":
-        until = f", from before {settings.before}" if settings.before else ""
-        st.caption(f"Pages will come from an archive ({settings.source}){until}.")
     if start:
-        source = JobSource(file=found.sheet.packed())
-        job_id = submit(found.targets, settings, name=name, source=source, rescan=rescan)
+        upload = JobSource(file=found.sheet.packed())
+        with st.spinner("Queueing the sites…"):
+            job_id = submit(found.targets, settings, name=name, source=upload, rescan=rescan)
         widgets.go_to("job", job=job_id)

@@ -1,13 +1,15 @@
 """`sitelens targets` and `export`: a list on its way in, and on its way out."""
 
-import io
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
 
-from sitelens.core.cli.common import emit, json_option
+from sitelens.core.atomic import replacing
+from sitelens.core.cli.common import emit, json_option, say
 from sitelens.core.errors import InputError
-from sitelens.core.service.exports import FORMATS
+from sitelens.core.service.export_formats import FORMATS
 
 column_option = click.option(
     "--column", help="The name or number of the column that holds the sites."
@@ -38,7 +40,7 @@ def targets(
     found = read_file(file, column=column, exact_pages=exact_pages, path_only=path_only)
     for target in found.targets:
         record = {"host": target.host, "url": target.url, "row": target.row, "site": target.site}
-        pages = {"pages": target.pages} if exact_pages else {}
+        pages = {"pages": target.pages} if exact_pages else {"listed": target.listed}
         emit(record | pages, "\n  ".join([target.site, *target.pages]), as_json=as_json)
     for row in found.skipped:
         click.echo(f"Skipped row {row.row}, {row.text[:80]!r}: {row.reason}.", err=True)
@@ -46,7 +48,7 @@ def targets(
     click.echo(f"Read {found.column!r}. {counts}", err=True)
 
 
-_BY_SUFFIX = {".xlsx": "xlsx", ".jsonl": "pages-jsonl", ".txt": "list"}
+_BY_SUFFIX = {".xlsx": "xlsx", ".jsonl": "pages-jsonl", ".txt": "list", ".parquet": "parquet"}
 
 
 @click.command()
@@ -54,14 +56,25 @@ _BY_SUFFIX = {".xlsx": "xlsx", ".jsonl": "pages-jsonl", ".txt": "list"}
 @click.option(
     "--format",
     type=click.Choice(list(FORMATS)),
-    help="Default: csv, or xlsx, pages-jsonl or list for an output in .xlsx, .jsonl or .txt.",
+    help="Default: by the output's ending (.xlsx, .parquet, .jsonl or .txt), or else csv.",
 )
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="Default: standard output.")
 @click.option("--overwrite", is_flag=True, help="Replace the output file if it exists.")
-def export(job: int | None, format: str | None, output: Path | None, overwrite: bool) -> None:
-    """Write a job's verdicts, page scores or blocklist. JOB defaults to the latest.
+@click.option(
+    "--include-mixed", is_flag=True, help="Put mixed sites in a blocklist, confirmed or not."
+)
+@click.option("--language", metavar="CODE", help="Only the sites in this language, such as de.")
+def export(
+    job: int | None,
+    format: str | None,
+    output: Path | None,
+    overwrite: bool,
+    include_mixed: bool,
+    language: str | None,
+) -> None:
+    """Write a job's verdicts, page scores, blocklist or exclusions. JOB defaults to the latest.
 
-    Example: sitelens export 3 --format ublacklist -o rules.txt
+    Example: sitelens export 3 --format disavow -o disavow.txt
     """
     from sitelens.core.service import exports
     from sitelens.core.service.jobs import get_job, list_jobs
@@ -72,18 +85,13 @@ def export(job: int | None, format: str | None, output: Path | None, overwrite: 
     format = format or _BY_SUFFIX.get(output.suffix.lower() if output else "", "csv")
     if output and output.is_file() and not overwrite:
         raise InputError(f"{output} exists; choose another name, or add --overwrite.")
-    if format == "xlsx" and not output:
-        raise InputError("An Excel workbook needs a file; add -o verdicts.xlsx.")
-    content = io.BytesIO()
-    exports.export(found[0].id, format, content)
-    if output:
-        try:
-            output.write_bytes(content.getbuffer())
-        except OSError as error:
-            raise InputError(f"Can't write {output}: {error.strerror}.") from error
-    else:
-        click.echo(content.getvalue(), nl=False)
-    click.echo(
-        f"Exported job {found[0].id}: {found[0].done:,} of {found[0].total:,} sites are done.",
-        err=True,
-    )
+    if format.endswith(("xlsx", "parquet")) and not output:
+        raise InputError(f"The format {format} needs a file; add -o {FORMATS[format].ending}.")
+    with replacing(output) if output else nullcontext(sys.stdout.buffer) as out:
+        notes = exports.export(
+            found[0].id, format, out, include_mixed=include_mixed, language=language
+        )
+        out.flush()
+    for note in notes:
+        say(note)
+    say(f"Exported job {found[0].id}: {found[0].done:,} of {found[0].total:,} sites are done.")

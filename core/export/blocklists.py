@@ -1,6 +1,6 @@
-"""Flagged sites as lists and rules that block them, and no one else."""
+"""Flagged sites as the rules and lists that other tools take, covering them and no one else."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote, urlsplit
 
@@ -8,37 +8,53 @@ from sitelens.core.records.scan import Result
 from sitelens.core.records.target import is_platform
 from sitelens.core.records.verdict import Verdict
 
+# From Search Console's help on disavowing links.
+MAX_DISAVOWED_URL_LENGTH = 2048
+MAX_DISAVOW_LINES = 100_000
+MAX_DISAVOW_BYTES = 2_000_000
+# From the help and API documents of Google Ads and Display & Video 360.
+MAX_PLACEMENT_FOLDERS = 2
+MAX_PLACEMENT_SUBDOMAINS = 5
+MAX_PLACEMENT_LENGTH = 240
+MAX_GOOGLE_ADS_EXCLUSIONS_AT_ONCE = 20_000
+MAX_GOOGLE_ADS_EXCLUSIONS = 65_000
+MAX_NAMED_IN_NOTES = 10
+
+
+class _LeftOut(Exception):
+    """The site gets no rule. The message says why, in words that follow "Left out"."""
+
 
 @dataclass(frozen=True)
 class _Site:
     host: str
     port: str
     path: str
+    pages: Sequence[str]
+    """Its addresses in the analyst's list."""
 
     @classmethod
-    def named(cls, site: str) -> "_Site":
+    def named(cls, site: str, pages: Sequence[str]) -> "_Site":
         parts = urlsplit(f"//{site}")
         port = f":{parts.port}" if parts.port else ""
         # Quoting keeps a path's `*`, `^`, `$` and `|` from being read as parts of the rule.
-        return cls(parts.netloc.removesuffix(port), port, quote(parts.path, safe="/@%"))
+        return cls(parts.netloc.removesuffix(port), port, quote(parts.path, safe="/@%"), pages)
 
     @property
     def is_ip(self) -> bool:
         return self.host[-1] in "0123456789]" and "xn--" not in self.host
 
-    @property
-    def is_platform(self) -> bool:
-        """A rule for a name covers its subdomains, and so would block every writer there."""
-        return not self.path and is_platform(self.host)
+    def __str__(self) -> str:
+        return self.host + self.port + self.path
 
 
 def _plain(site: _Site) -> list[str]:
-    return [site.host + site.port + site.path]
+    return [str(site)]
 
 
 def _hosts(site: _Site) -> list[str]:
     if site.path or site.is_ip:
-        return [f"# Left out, as a hosts file blocks only whole names: {_plain(site)[0]}"]
+        raise _LeftOut(", as a hosts file blocks only whole names")
     return [f"0.0.0.0 {site.host}", f"0.0.0.0 www.{site.host}"]
 
 
@@ -48,29 +64,119 @@ def _ublacklist(site: _Site) -> list[str]:
 
 
 def _ublock(site: _Site) -> list[str]:
-    return [f"||{site.host}{site.port}{site.path}^$doc"]
+    return [f"||{site}^$doc"]
 
 
-_STYLES: dict[str, tuple[str, Callable[[_Site], list[str]]]] = {
-    "list": ("#", _plain),
-    "hosts": ("#", _hosts),
-    "ublacklist": ("#", _ublacklist),
-    "ublock": ("!", _ublock),
+def _disavow(site: _Site) -> list[str]:
+    if not site.path:
+        return [f"domain:{site.host}"]
+    urls = [quote(url, safe="%/:?&=@+,;~!$'()*") for url in site.pages]
+    if not (urls := [url for url in urls if len(url) <= MAX_DISAVOWED_URL_LENGTH]):
+        raise _LeftOut(", as a path can't be disavowed and the list names no page under it")
+    return urls
+
+
+def _placement(site: _Site) -> list[str]:
+    # Without `www.`, an exclusion covers the site's subdomains too.
+    too_deep = site.path.count("/") > MAX_PLACEMENT_FOLDERS
+    too_long = len(str(site)) > MAX_PLACEMENT_LENGTH
+    if too_deep or too_long or site.host.count(".") > MAX_PLACEMENT_SUBDOMAINS + 1:
+        raise _LeftOut(", as the address is too long or too deep for a placement")
+    return [str(site)]
+
+
+def _disavow_advice(lines: Sequence[str]) -> str:
+    if len(lines) > MAX_DISAVOW_LINES or sum(len(line) + 1 for line in lines) > MAX_DISAVOW_BYTES:
+        return f"Google takes at most {MAX_DISAVOW_LINES:,} lines and 2 MB, so trim this file."
+    return "An upload replaces your earlier disavow file, so add that file's lines to this one."
+
+
+def _google_ads_advice(lines: Sequence[str]) -> str:
+    if len(lines) <= MAX_GOOGLE_ADS_EXCLUSIONS_AT_ONCE:
+        return ""
+    return (
+        f"Google Ads takes {MAX_GOOGLE_ADS_EXCLUSIONS_AT_ONCE:,} exclusions at a time and "
+        f"{MAX_GOOGLE_ADS_EXCLUSIONS:,} in an account, so paste this list in parts."
+    )
+
+
+@dataclass(frozen=True)
+class _Style:
+    rules: Callable[[_Site], list[str]]
+    comment: str | None = "#"
+    """None where every line is taken for an address."""
+    advice: Callable[[Sequence[str]], str] = lambda _lines: ""
+
+
+STYLES = {
+    "list": _Style(_plain),
+    "hosts": _Style(_hosts),
+    "ublacklist": _Style(_ublacklist),
+    "ublock": _Style(_ublock, "!"),
+    "disavow": _Style(_disavow, advice=_disavow_advice),
+    "google-ads": _Style(_placement, None, _google_ads_advice),
+    "dv360": _Style(_placement, None),
 }
 
 
-def blocklist(results: Sequence[Result], style: str) -> Iterator[str]:
-    """The lines for each flagged site. An analyst's verdict outranks the machine's."""
-    comment, rules = _STYLES[style]
-    flagged = {r.site: r for r in results if r.standing_verdict == Verdict.LLM_DOMINANT}
-    for name, result in sorted(flagged.items()):
-        site = _Site.named(name)
-        if site.is_platform:
-            yield f"{comment} Left out, as many writers share it: {site.host}"
+@dataclass(frozen=True)
+class Blocklist:
+    lines: list[str]
+    sites: int
+    notes: list[str]
+    """What the analyst should know about it, in sentences."""
+
+
+def blocklist(
+    results: Iterable[Result],
+    style: str,
+    pages: Mapping[str, Sequence[str]],
+    *,
+    include_mixed: bool = False,
+) -> Blocklist:
+    """The rules for sites that stand as flagged or mixed. `pages` has each listed site's URLs."""
+    form = STYLES[style]
+    lines: list[str] = []
+    remarks: list[str] = []
+    sites = unconfirmed_mixed = 0
+
+    def remark(text: str) -> None:
+        remarks.append(f"{text}.")
+        lines.extend([f"{form.comment} {text}"] if form.comment else [])
+
+    for result in results:
+        reviewed = bool(result.review and result.review.verdict == result.standing_verdict)
+        if result.standing_verdict == Verdict.MIXED and not (reviewed or include_mixed):
+            unconfirmed_mixed += 1
             continue
-        if result.target.pages and not (result.review and result.review.verdict):
-            yield f"{comment} Left out until confirmed, as its pages were hand-picked: {site.host}"
+        site = _Site.named(result.site, pages.get(result.target.site, ()))
+        try:
+            _check_can_be_blocked(site, hand_picked=bool(result.target.pages) and not reviewed)
+            rules = form.rules(site)
+        except _LeftOut as why:
+            remark(f"Left out{why}: {site}")
             continue
         if result.view:
-            yield f"{comment} The next site was judged on these pages: {result.view}"
-        yield from rules(site)
+            remark(f"{site} was judged on these pages: {result.view}")
+        lines += rules
+        sites += 1
+    notes = remarks[:MAX_NAMED_IN_NOTES]
+    if more := len(remarks) - len(notes):
+        notes.append(f"The like holds for {more:,} more.")
+    if unconfirmed_mixed:
+        notes.append(f"Partly LLM-written sites left out until confirmed: {unconfirmed_mixed:,}.")
+    if not sites:
+        why_empty = "no flagged site can go in it" if remarks else "no site is flagged"
+        notes.insert(0, f"This list is empty, because {why_empty}.")
+        lines[:0] = [f"{form.comment} {notes[0]}"] if form.comment else []
+    elif advice := form.advice(lines):
+        notes.append(advice)
+    return Blocklist(list(dict.fromkeys(lines)), sites, notes)
+
+
+def _check_can_be_blocked(site: _Site, *, hand_picked: bool) -> None:
+    # A rule for a name covers its subdomains, and so would block every writer on a platform.
+    if not site.path and is_platform(site.host):
+        raise _LeftOut(", as many writers share it")
+    if hand_picked:
+        raise _LeftOut(" until confirmed, as its pages were hand-picked")

@@ -15,7 +15,7 @@ from sitelens.core.records.target import Target
 
 MAX_ADDRESSES_IN_TITLES = 2
 _LONE_NAME = re.compile(r"\"?[^\W\d][\w-]*( [\w-]+){0,2}\"?")
-_NAMES_A_LINK = re.compile(r"url|page|seite|dom[aäií]i?n|host|site|link|referr(?:ing|er)", re.I)
+_NAMES_A_LINK = re.compile(r"url|page|seite|dom[aäií]i?n|host|site|link|referring", re.I)
 
 
 class Likelihood(IntEnum):

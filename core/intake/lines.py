@@ -4,14 +4,17 @@ import re
 from collections.abc import Iterator
 
 from sitelens.core.errors import InputError
-from sitelens.core.intake.non_sites import has_known_ending
+from sitelens.core.intake.non_sites import has_known_ending, is_app_row
 from sitelens.core.intake.rules import HOSTS_LINE, blocked_by, is_rule
-from sitelens.core.intake.targets import NotAnAddress, parse_target, refang
+from sitelens.core.intake.targets import MAX_ADDRESS_LENGTH, NotAnAddress, parse_target, refang
 from sitelens.core.records.lists import Cell
 from sitelens.core.records.target import Target
 
+MAX_CELL_LENGTH = 2 * MAX_ADDRESS_LENGTH
+"""How much of a cell is searched for addresses."""
+
 # A hash sign also stands for "number": "#1,example.com", "#2 example.org", a column named "#".
-_RANK = r"#(?: ?\d*[,;|\t]|\d+[.):]?(?:$| +(?:[-–—] )?\S+\.\w))"
+_RANK = r"#(?: ?\d*[,;|\t]|\d+[.):] |\d+[.):]?(?:$| +(?:[-–—] )?\S+\.\w))"
 _COMMENT = re.compile(rf"(?!{_RANK})#|!|;\s|//\s|/\*|<!--|```|\[Adblock", re.I)
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _TRAILING_COMMENT = re.compile(r"\s(?:#(?!\d+[.):]?\s+\S+\.\w)|//\s).*")
@@ -27,13 +30,18 @@ _PIECE = re.compile(
     re.I,
 )
 _LIST_MARKER = re.compile(r"(?:^|(?<=\s))(?:[-*•]|\d+[.)]|#\d+[.):]?)\s+")
+_TAG = re.compile(r"</?(?:b|i|u|em|strong|span|p|li|td)>", re.I)
 _BARE_IP = re.compile(r"[\d.]+")
-_NOT_PLAIN = re.compile(r"[\s,;|(\[，、；（]|[*!?:†]$")
+_NOT_PLAIN = re.compile(r"[\s,;|(\[，、；（—]|</|<br|[*!?:†]$")
 # What follows an address and says something about it: "a.com (was b.com)", "a.com - see b.com".
-_REMARK = re.compile(r"\s*[(\[（][^)\]）]*[)\]）]?|\s(?:[-=]+>|→|[-–—]+\s(?!\S+\.\S+\s*$)).*")
+_REMARK = re.compile(
+    r"(?<!\s)\s*+[(\[（][^)\]）]{0,500}[)\]）]?|\s(?:[-=]+>|→|[-–—]+\s(?!\S+\.\S+\s*$)).*"
+)
 _AFTER_URL = re.compile(r"\s+(?:[-–—(\[（|#→]|//|\S+://)|[,;]\s|[,;]$|\n")
 _ABOUT_THE_FILE = re.compile(
-    r"(?:grand |sub)?totals?\b|©|(?:copyright|exported|generated|report|powered|created)\b", re.I
+    r"(?:grand |sub)?totals?\b|©|source:"
+    r"|(?:data from|copyright|exported|generated|report|powered|created)\b",
+    re.I,
 )
 
 
@@ -65,7 +73,7 @@ def read_cell(cell: Cell, row: int | None = None, *, anywhere: bool = False) -> 
 
     A cell that says more than an address must open with it, unless `anywhere` is set.
     """
-    text = str(cell).strip()
+    text = str(cell).strip()[:MAX_CELL_LENGTH]
     whole = read_entry(text, row)
     if not _NOT_PLAIN.search(text) or is_comment(text) or is_rule(text):
         return whole if isinstance(whole, str) else [whole]
@@ -95,20 +103,20 @@ def split_line(line: str) -> list[str]:
     if hosts := HOSTS_LINE.match(line):
         names = hosts[1].partition("#")[0].split()
         return [f"{line.split()[0]} {name}" for name in names] if len(names) > 1 else [line]
-    if is_rule(line) or (line.lower().startswith("mobile") and ":" in line.split(".")[0]):
+    if is_rule(line) or is_app_row(line, []):
         return [line]
     return [entry for piece in _pieces(line) for entry in _addresses_in(piece) or [piece]] or [""]
 
 
 def _pieces(line: str) -> Iterator[str]:
     line = _LINK.sub(lambda link: link[link.lastindex or 0], _TRAILING_COMMENT.sub("", line))
-    line = re.sub("[，、；]", ", ", refang(line))
+    line = re.sub("[，、；]|<br ?/?>", ", ", refang(_TAG.sub("", line))).replace("—", " — ")
     return filter(None, map(str.strip, _PIECE.findall(_without_remarks(line))))
 
 
 def _without_remarks(line: str) -> str:
     def kept(remark: re.Match[str]) -> str:
-        before = re.split(r"[\s,;|]", line[max(0, remark.start() - 2000) : remark.start()])[-1]
+        before = re.split(r"[\s,;|]", line[max(0, remark.start() - 500) : remark.start()])[-1]
         inside_url = "/" in before and not remark[0][0].isspace()
         return "" if is_address(_bare_word(before)) and not inside_url else remark[0]
 
@@ -134,6 +142,8 @@ def _is_address_in_prose(word: str) -> bool:
 def _bare_word(word: str) -> str:
     if not word.endswith("/*"):
         word = word.strip("*").rstrip(".:!?†")
-    if word[:1] + word[-1:] in ("()", "[]") and not word.startswith("[:"):
+    if word[:1] + word[-1:] == "()":
         return word[1:-1]
+    if word.count(":") < 2:  # Brackets are part of an IPv6 address.
+        word = word.strip("[]")
     return word[:-1] if word.count(")") > word.count("(") and word.endswith(")") else word

@@ -6,7 +6,9 @@ from functools import cache
 from sitelens.core.records.lists import APP, HIDDEN_PLACEMENT, PLATFORM_PAGE, SHORT_LINK, Cell
 from sitelens.core.records.target import Target, public_suffixes, writer_pattern
 
-_APP_NAME = re.compile(r"mobile ?app(?:lication|category)?\b.{0,3}:", re.I)
+_APP_NAME = re.compile(
+    r"mobile ?app(?:lication|category)?\b.{0,3}:|.{1,99} - (?:iOS|Android) \(", re.I
+)
 _AD_SERVER = re.compile(
     r"(?:.+\.)?(?:anonymous\.google(?:\.com)?|adsenseformobileapps\.com)"
     r"|.+\.(?:googlesyndication\.com|doubleclick\.net)"
@@ -32,7 +34,9 @@ _RESERVED_ENDINGS = ("example", "invalid", "local", "localhost", "test", "intern
 
 _PLACEMENT_COLUMN = re.compile(r"placement|emplacement|inventory|bundle|\bapps?\b", re.I)
 _KIND_COLUMN = re.compile(r"\b(?:type?|tipo|environment)\b", re.I)
-_NO_WEB_PAGE = re.compile(r"\bapps?\b|applic|aplica|youtube|\bctv\b|connected tv", re.I)
+_NO_WEB_PAGE = re.compile(
+    r"\bapps?\b|applic|aplica|youtube|\bctv\b|connected tv|google products", re.I
+)
 _WEB_PAGE = re.compile(r"web|site|browser", re.I)
 
 

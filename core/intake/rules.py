@@ -18,7 +18,7 @@ _BLOCKING_RULE = re.compile(
       | (?:address|server|local)=/(?P<dnsmasq>[^/]+)/.*
       | \$(?:discard|downrank)[=\d]*,site=(?P<goggle>[^\s,]+)
       # A cosmetic rule is named for the search engine; the site is in the link that it hides.
-      | [^\s#/]*\#\??\#.*?href[*^]?=["']?(?P<cosmetic>[^"'\]]+).*
+      | [^\s#/]*\#\??\#.*?(?:href|domain)[*^]?=["']?(?P<cosmetic>[^"'\]]+).*
       | [^\s#/]*\#\??\#[^\s#].*
       | (?:title)?/.+/[a-z]* | /\S*\$\S+""",
     re.X | re.I,

@@ -25,6 +25,7 @@ MAX_LINES_OF_PASTED_PAIRS = 5
 _DELIMITERS = "\t,;| "
 # Read as loose text, these would give up every address in them, whatever its part.
 _MARKUP = re.compile(r"""\s*(?:\[\s*)?\{\s*"|\s*<(?:!doctype|html|\?xml)""", re.I)
+_DOTTED_NAME = re.compile(r"\w\.[^\W\d]{2}|\d\.\d+\.\d")
 _ABOUT_THE_LIST = re.compile(r"[A-Za-z][\w -]{0,30}:\s")
 csv.field_size_limit(MAX_LINE_LENGTH)
 
@@ -158,7 +159,7 @@ def _delimiter(lines: Callable[[], Iterator[str]]) -> str | None:
     """The separator that puts addresses in columns, or None if the text is a bare list."""
     filled = (line for line in lines() if line.strip() and not is_comment(line.strip()))
     sample = list(islice(filled, SAMPLE_ROWS))
-    if sample and not any("." in line for line in sample):
+    if not any(_DOTTED_NAME.search(line) for line in sample):
         # Every row may open with a mark that only looks like a comment's, as a hashtag does.
         sample = list(islice(filter(str.strip, lines()), SAMPLE_ROWS))
     rules = [line for line in sample if is_rule(line.strip())]
@@ -166,9 +167,14 @@ def _delimiter(lines: Callable[[], Iterator[str]]) -> str | None:
     if rules and 2 * len(rules) >= len(dotted):
         return None
     tables = {delimiter: _split_sample(sample, delimiter) for delimiter in _DELIMITERS}
+    # People put a space after a comma, and programs don't.
+    by_hand = {", " in line for line in sample if "," in line} == {True}
     # Cells with remarks count only if no separator leaves bare addresses.
     for holds_address in (is_address, _opens_with_address):
-        fits = {each: _fit(rows, each, holds_address) for each, rows in tables.items()}
+        fits = {
+            each: _fit(rows, each, holds_address, by_hand and each in ", ")
+            for each, rows in tables.items()
+        }
         best = max(fits, key=lambda each: (fits[each][0] and each != " ", fits[each]))
         if fits[best][0]:
             return best
@@ -188,7 +194,7 @@ def _opens_with_address(cell: Cell) -> bool:
 
 
 def _fit(
-    rows: list[list[Cell]], delimiter: str, holds_address: Callable[[Cell], bool]
+    rows: list[list[Cell]], delimiter: str, holds_address: Callable[[Cell], bool], by_hand: bool
 ) -> tuple[int, int]:
     """How many rows have the usual width, and that width; zeros if they make no table."""
     with_addresses = [row for row in rows if any(map(holds_address, row))]
@@ -198,19 +204,22 @@ def _fit(
     width = mode(map(len, body))
     above = rows[: rows.index(body[0])]
     has_header = any(len(row) >= width and not any(map(_opens_with_address, row)) for row in above)
-    if (has_header and delimiter != " ") or (len(body) > 1 and _has_columns(body, delimiter)):
+    if (has_header and delimiter != " ") or (
+        len(body) > 1 and _has_columns(body, delimiter, by_hand)
+    ):
         return sum(len(row) == width for row in rows), width
     return 0, 0
 
 
-def _has_columns(rows: list[list[Cell]], delimiter: str) -> bool:
+def _has_columns(rows: list[list[Cell]], delimiter: str, by_hand: bool) -> bool:
     """Whether unnamed rows are a table, and not just a list with several addresses to a line."""
     cells = [[read_cell(cell) for cell in row if cell] for row in rows]
     targets = [[found[0] for found in row if isinstance(found, list)] for row in cells]
     if all(len(row) == 2 for row in targets):
         # These may be links' sources and targets, which must stay apart.
-        repeats = any(len({row[side].site for row in targets}) < len(rows) for side in (0, 1))
+        repeats = len(rows) - min(len({row[side].site for row in targets}) for side in (0, 1))
         pages = any(target.url.split("/", 3)[3] for row in targets for target in row)
-        if repeats or pages or delimiter == "\t" or len(rows) > MAX_LINES_OF_PASTED_PAIRS:
+        saved_by_a_program = pages or delimiter == "\t" or len(rows) > MAX_LINES_OF_PASTED_PAIRS
+        if repeats > by_hand or (saved_by_a_program and not by_hand):
             return True
     return delimiter != " " and 4 * sum(map(len, targets)) < 3 * sum(map(len, cells))

@@ -10,7 +10,7 @@ from lxml.etree import XMLSyntaxError
 from python_calamine import CalamineError
 
 from sitelens.core.errors import InputError
-from sitelens.core.files import decode
+from sitelens.core.files import encoding_of
 from sitelens.core.intake.tables import Table, text_table
 from sitelens.core.intake.workbooks import workbook_tables
 
@@ -61,7 +61,7 @@ def _file_table(data: bytes, name: str = "") -> Table:
     for signature, kind in _OTHER_FORMATS.items():
         if data.startswith(signature):
             raise InputError(f"The file is {kind}; save the list as CSV, XLSX or plain text.")
-    return text_table(decode(data).encode(), "utf-8", name)
+    return text_table(data, encoding_of(data), name)
 
 
 def _archive_tables(data: bytes, name: str = "") -> list[Table]:

@@ -9,7 +9,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from lxml import etree
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from sitelens.core.errors import InputError
 from sitelens.core.intake.columns import Likelihood, likelihood
@@ -57,7 +63,7 @@ def workbook_tables(data: bytes, archive: zipfile.ZipFile) -> list[Table]:
 def _rows(sheet: CalamineSheet, links: Links) -> Iterator[TableRow]:
     # Calamine gives the empty rows above the first cell, but not the empty columns before it.
     before = sheet.start[1] if sheet.start else 0
-    for index, row in enumerate(sheet.iter_rows()):
+    for index, row in enumerate(sheet.iter_rows(preserve_errors=True)):
         cells = values = [*[""] * before, *map(_cell, row)]
         if behind := links.get(index):
             values = [_linked(cell, behind.get(column)) for column, cell in enumerate(cells)]
@@ -69,6 +75,8 @@ def _entries(sheet: CalamineSheet, links: Links) -> Iterator[TableRow]:
 
 
 def _cell(value: object) -> Cell:
+    if isinstance(value, CellError):
+        return value.value
     if isinstance(value, float) and value.is_integer():
         return int(value)
     return value if isinstance(value, Cell) else str(value)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from urllib.parse import urlsplit
 
 from publicsuffixlist import PublicSuffixList
@@ -56,6 +56,7 @@ SHARED_PLATFORMS = {
 }
 """Hosts that many unrelated writers share, with the part of a path that names one of them."""
 
+_PLAIN_HOST = re.compile(r"https?://(?:www\.)?+([a-z0-9.-]*[a-z0-9])/")
 # The same platforms, for a country or a phone: uk.linkedin.com, m.youtube.com.
 _EDITION = re.compile(
     r"(?:[a-z]{2}(?:-[a-z]{2})?|m|mobile|new|old|web)\."
@@ -99,11 +100,14 @@ def platform_scope(url: str) -> str:
     return writer[0] if writer else ""
 
 
+@lru_cache(maxsize=1024)
 def site_key(url: str, scope: str = "") -> str:
     """A site's one name: `example.com`, `127.0.0.1:8700` or `medium.com/@writer`.
 
     `www.` and the scheme make no difference. A port and a scope do.
     """
+    if plain := _PLAIN_HOST.match(url):  # Nearly every address, and a list may hold millions.
+        return plain[1] + scope.rstrip("/")
     parts = urlsplit(url)
     host = (parts.hostname or "").rstrip(".").removeprefix("www.")
     name = f"[{host}]" if ":" in host else host

@@ -1,4 +1,5 @@
 import csv
+import errno
 import io
 import json
 import zipfile
@@ -8,28 +9,39 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from finished_jobs import finish, finished_job, queued_job
+from pyarrow import parquet
 from python_calamine import CalamineWorkbook
+from sites import llm_articles
 
 from sitelens import api
 from sitelens.core.cli import main
+from sitelens.core.errors import InputError
+from sitelens.core.export.blocklists import STYLES
 from sitelens.core.export.spreadsheets import write_csv, write_xlsx
 from sitelens.core.intake.lists import read_file, read_list, read_pasted
 from sitelens.core.intake.targets import parse_target
-from sitelens.core.records.reference import ErrorRate
+from sitelens.core.records.lists import HIDDEN_PLACEMENT
+from sitelens.core.records.rejection import Reason, Rejection
 from sitelens.core.records.verdict import Verdict
-from sitelens.core.report.job_summary import false_flag_warning, matching, results_table
-from sitelens.core.service.detection import get_reference
 from sitelens.core.service.exports import export
+from sitelens.core.service.jobs import scan_again
+from sitelens.core.service.preferences import open_store
+from sitelens.core.store.database import dump
 
 UPLOADS = Path(__file__).parents[1] / "uploads"
 pytestmark = pytest.mark.usefixtures("home")
-LLM, CLEAR = Verdict.LLM_DOMINANT, Verdict.NO_LLM_SIGNAL
+LLM, MIXED, CLEAR = Verdict.LLM_DOMINANT, Verdict.MIXED, Verdict.NO_LLM_SIGNAL
 
 
-def exported(job_id, format):
+def exported(job_id, format, **options):
     out = io.BytesIO()
-    export(job_id, format, out)
+    export(job_id, format, out, **options)
     return out.getvalue()
+
+
+def records(job_id, format="csv", **options):
+    text = exported(job_id, format, **options).decode("utf-8-sig")
+    return list(csv.DictReader(io.StringIO(text)))
 
 
 def csv_rows(data, delimiter=","):
@@ -41,8 +53,9 @@ def xlsx_rows(data):
     return book.get_sheet_by_index(0, load_merged_cells=False).to_python()
 
 
-def rules(job_id, style):
-    return [line for line in exported(job_id, style).decode().splitlines() if line[0] not in "#!"]
+def rules(job_id, style, **options):
+    lines = exported(job_id, style, **options).decode().splitlines()
+    return [line for line in lines if line[0] not in "#!"]
 
 
 def test_every_row_comes_back_in_order_with_both_verdicts():
@@ -51,13 +64,13 @@ def test_every_row_comes_back_in_order_with_both_verdicts():
     api.review(api.results(job_id)[0].scan_id, CLEAR, "I know the writer")
     rows = csv_rows(exported(job_id, "csv"))
     assert [row[:4] for row in rows[:7]] == listed.sheet.start.rows[:7]
-    assert rows[-1] == ["Total: Placements", "", "16,110", "43.26"]
+    assert rows[-1][:6] == ["Total: Placements", "", "16,110", "43.26", "", "skipped"]
     assert rows[2][5:9] == [
         f"sitelens_{n}" for n in ("verdict", "review", "review_verdict", "review_note")
     ]
     assert [row[5:9] for row in rows[3:7]] == [
         ["llm_dominant", "overturned", "no_llm_signal", "I know the writer"],
-        [],
+        ["skipped", "", "", ""],
         ["no_llm_signal", "", "", ""],
         ["not_scanned", "", "", ""],
     ]
@@ -65,9 +78,8 @@ def test_every_row_comes_back_in_order_with_both_verdicts():
 
 def test_each_row_of_a_site_gets_its_verdict_marked_as_hand_picked():
     job_id = finished_job(read_pasted("a.com/1\nwww.a.com/2", exact_pages=True), [LLM])
-    header, *rows = csv_rows(exported(job_id, "csv"))
-    records = [dict(zip(header, row, strict=True)) for row in rows]
-    assert [(r["column 1"], r["sitelens_verdict"], r["sitelens_sample"]) for r in records] == [
+    rows = records(job_id)
+    assert [(r["column 1"], r["sitelens_verdict"], r["sitelens_sample"]) for r in rows] == [
         ("a.com/1", "llm_dominant", "hand-picked"),
         ("www.a.com/2", "llm_dominant", "hand-picked"),
     ]
@@ -87,10 +99,87 @@ def test_a_european_file_keeps_its_separator_and_decimal_comma():
 
 
 def test_a_workbook_has_real_numbers_and_dates_but_keeps_codes_as_text():
-    listed = read_pasted("Domain,N,Code,Day\na.com,31.20,007,2026-01-02")
-    header, row = xlsx_rows(exported(finished_job(listed, [LLM]), "xlsx"))
-    assert row[:4] == ["a.com", 31.2, "007", datetime(2026, 1, 2).date()]
-    assert row[header.index("sitelens_margin")] == 1.25
+    listed = read_pasted(
+        'Domain,Cost,DR,Version,Code,Day\na.com,31.20,7,1.10,007,2026-01-02\nb.com,"1,234.50",8.5,1.1,,'
+    )
+    job_id = finished_job(listed, [LLM, CLEAR])
+    api.review(api.results(job_id)[0].scan_id, note="1.10")
+    header, first, second = xlsx_rows(exported(job_id, "xlsx"))
+    assert first[:6] == ["a.com", 31.2, 7, "1.10", "007", datetime(2026, 1, 2).date()]
+    assert second[:4] == ["b.com", 1234.5, 8.5, "1.1"]
+    assert first[header.index("sitelens_margin")] == 1.25
+    assert first[header.index("sitelens_review_note")] == "1.10"
+
+
+def test_text_in_an_uploaded_workbook_stays_text():
+    upload = io.BytesIO()
+    write_xlsx([["Domain", "Cost", "Ref", "N"], ["a.com", "1.10", "12", 3]], upload, 0)
+    job_id = finished_job(read_list(upload.getvalue()), [LLM])
+    assert xlsx_rows(exported(job_id, "xlsx"))[1][:4] == ["a.com", "1.10", "12", 3]
+
+
+def test_a_row_without_a_verdict_says_why():
+    listed = read_pasted("Site,N\na.com,1\nb.com,2\nc.com,3\nann@d.com,4\n\nanonymous.google,5")
+    job_id = finished_job(listed, [LLM, CLEAR])
+    api.cancel(job_id)
+    api.delete_scan(api.results(job_id)[1].scan_id)
+    assert [(r["sitelens_verdict"], r["sitelens_reason"]) for r in records(job_id)[1:]] == [
+        ("not_scanned", "Its scan was deleted."),
+        ("not_scanned", "The job was cancelled before this site was finished."),
+        ("skipped", "The row was skipped: an email address or a login."),
+        ("skipped", f"The row was skipped: {HIDDEN_PLACEMENT}."),
+    ]
+
+
+def test_a_site_flagged_on_a_second_try_reaches_the_lists_blocklist(blog):
+    site = blog(llm_articles(16))
+    job_id = finished_job(read_pasted(f"{site.url}\nb.com"), [Verdict.UNREACHABLE, CLEAR])
+    scan_id = scan_again(api.results(job_id)[0].scan_id, job_id)
+    api.wait(api.get_scan(scan_id).job_id)
+    assert rules(job_id, "list") == [site.site]
+    assert records(job_id)[0]["sitelens_verdict"] == LLM
+
+
+def test_each_listed_page_has_its_own_label_beside_its_sites_verdict():
+    urls = [f"https://a.com/{name}" for name in ("ai?utm_source=x", "own", "short", "lost", "")]
+    job_id = finished_job(read_pasted("\n".join(urls)), [MIXED])
+    short = dump(Rejection(Reason.TOO_SHORT, ""))
+    pages = [("ai", "llm", None), ("own", "human", None), ("short", None, short)]
+    with open_store().write_transaction() as db:
+        db.executemany(
+            "INSERT INTO pages (scan_id, position, url, label, rejection, listed, title, date)"
+            " VALUES (1, ?, 'https://a.com/' || ?, ?, ?, 1, '=Title', '2026-01-02')",
+            [(position, *page) for position, page in enumerate(pages)],
+        )
+    rows = records(job_id)
+    assert {row["sitelens_verdict"] for row in rows} == {MIXED}
+    assert [row["sitelens_page_label"] or row["sitelens_page_note"] for row in rows] == [
+        *("llm", "human", Reason.TOO_SHORT.label, "Not reached", "")
+    ]
+    first = records(job_id, "pages-csv")[0]
+    assert (first["label"], first["title"], first["date"]) == ("llm", "'=Title", "2026-01-02")
+
+
+def test_parquet_has_the_same_rows_with_types():
+    job_id = finished_job(read_file(UPLOADS / "placement-report.csv"), [LLM, CLEAR], pages=2)
+    rows = parquet.read_table(io.BytesIO(exported(job_id, "parquet"))).to_pylist()
+    verdicts = [LLM, "skipped", CLEAR, "not_scanned", "skipped", "skipped"]
+    assert [row["sitelens_verdict"] for row in rows] == verdicts
+    assert (rows[-1]["Impr."], rows[0]["sitelens_margin"]) == (16110, 1.25)
+    pages = parquet.read_table(io.BytesIO(exported(job_id, "pages-parquet"))).to_pylist()
+    assert [page["style"] is None for page in pages] == [True, False, True, False]
+
+
+def test_exports_can_keep_to_one_language():
+    job_id = queued_job(read_pasted("a.com b.de").targets)
+    finish(job_id, [LLM], pages=1, language="en")
+    finish(job_id, [LLM], pages=1, language="de")
+    assert [row["sitelens_language"] for row in records(job_id)] == ["en", "de"]
+    assert [row["sitelens_site"] for row in records(job_id, language="de")] == ["b.de"]
+    assert [row["site"] for row in records(job_id, "pages-csv", language="de")] == ["b.de"]
+    assert rules(job_id, "list", language="de") == ["b.de"]
+    with pytest.raises(InputError, match="its sites are in"):
+        exported(job_id, "csv", language="German")
 
 
 @pytest.mark.parametrize(
@@ -110,15 +199,15 @@ def test_a_formula_stays_text(cell):
 
 def test_page_exports_agree_and_keep_rejected_pages():
     job_id = finished_job(read_pasted("a.com b.com"), [LLM, Verdict.NOT_ENOUGH_PROSE], pages=2)
-    records = [json.loads(line) for line in exported(job_id, "pages-jsonl").splitlines()]
+    lines = [json.loads(line) for line in exported(job_id, "pages-jsonl").splitlines()]
     header, *rows = csv_rows(exported(job_id, "pages-csv"))
-    assert [(r["site"], r["rejected"]) for r in records] == [
+    assert [(r["site"], r["rejected"]) for r in lines] == [
         ("a.com", "too_short"),
         ("a.com", None),
         ("b.com", "too_short"),
         ("b.com", None),
     ]
-    assert float(rows[3][header.index("style")]) == records[3]["scores"]["style"]
+    assert float(rows[3][header.index("style")]) == lines[3]["scores"]["style"]
 
 
 @pytest.mark.parametrize(
@@ -142,13 +231,13 @@ def test_page_exports_agree_and_keep_rejected_pages():
 )
 def test_a_blocklist_never_blocks_a_whole_platform(style, expected):
     sites = "a.com ann.substack.com medium.com/@ann/post medium.com/*/x medium.com wordpress.com"
-    sites += " open.substack.com/ old.reddit.com/ youtube.com/watch"
+    sites += " open.substack.com/ old.reddit.com/ youtube.com/watch github.io"
     job_id = queued_job([parse_target(site) for site in sites.split()])
-    finish(job_id, [LLM] * 9)
+    finish(job_id, [LLM] * 10)
     assert rules(job_id, style) == expected
 
 
-@pytest.mark.parametrize("style", ["list", "hosts", "ublacklist", "ublock"])
+@pytest.mark.parametrize("style", STYLES)
 def test_a_blocklist_follows_reviews_and_reads_back(style):
     verdicts = [LLM, LLM, Verdict.UNCERTAIN, Verdict.UNCERTAIN]
     job_id = finished_job(read_pasted("a.com b.com c.com d.com"), verdicts)
@@ -158,18 +247,60 @@ def test_a_blocklist_follows_reviews_and_reads_back(style):
     assert [t.site for t in read_list(exported(job_id, style)).targets] == ["a.com", "c.com"]
 
 
-def test_the_table_puts_flags_first_and_says_what_changed():
-    finished_job(read_pasted("c.com"), [CLEAR])
-    verdicts = [Verdict.UNREACHABLE, CLEAR, LLM]
-    results = api.results(finished_job(read_pasted("a.com b.com c.com d.com"), verdicts))
-    table = results_table(results, get_reference())
-    assert list(table["Site"]) == ["c.com", "b.com", "a.com", "d.com"]
-    assert table["Remarks"].iloc[0] == "Changed from: No LLM signal found"
-    assert [r.site for r in matching(results, [CLEAR, LLM], "CHANGED")] == ["c.com"]
+@pytest.mark.parametrize("style", STYLES)
+def test_a_mixed_site_is_blocked_only_once_confirmed_or_asked_for(style):
+    job_id = finished_job(read_pasted("a.com b.com c.com"), [MIXED, MIXED, Verdict.ERROR])
+    out = io.BytesIO()
+    empty, left_out = export(job_id, style, out)
+    assert "is empty" in empty and "confirmed: 2" in left_out
+    # Every line of an exclusion list is taken for an address, so it can hold no comment.
+    assert out.getvalue().decode()[2:].strip() == (empty if STYLES[style].comment else "")
+    api.review(api.results(job_id)[1].scan_id, MIXED)
+    for options, expected in [({}, ["b.com"]), ({"include_mixed": True}, ["a.com", "b.com"])]:
+        assert [t.site for t in read_list(exported(job_id, style, **options)).targets] == expected
 
 
-def test_the_false_flag_allowance_comes_from_the_upper_bound():
-    assert "up to 31 flagged by mistake" in false_flag_warning(1000, ErrorRate(1, 150, 0.0305))
+def test_a_disavow_file_has_domains_and_for_a_writer_on_a_platform_the_linking_pages():
+    posts = [f"https://medium.com/@ann/post-{number}" for number in range(12)]
+    listed = ["www.bücher.de/x", *posts, "medium.com/@bob", "wordpress.com"]
+    job_id = finished_job(read_pasted("\n".join(listed)), [LLM] * 4)
+    assert rules(job_id, "disavow") == [*posts, "domain:xn--bcher-kva.de"]
+    assert b"# Left out, as a path can't be disavowed" in exported(job_id, "disavow")
+
+
+@pytest.mark.parametrize("style", ["google-ads", "dv360"])
+def test_an_exclusion_list_holds_only_addresses_that_the_ad_platform_takes(style):
+    listed = read_list(
+        "www.a.com\nb.com/one/two\nc.com/one/two/three\nblogspot.com", path_only=True
+    )
+    out = io.BytesIO()
+    notes = export(finished_job(listed, [LLM] * 4), style, out)
+    assert out.getvalue() == b"a.com\nb.com/one/two\n"
+    assert [note.split()[-1] for note in notes] == ["blogspot.com.", "c.com/one/two/three."]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.parquet"])
+def test_a_full_disk_leaves_the_old_file_whole(tmp_path, monkeypatch, name):
+    class Full(io.FileIO):
+        def write(self, data):
+            super().write(data[:10])
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    finished_job(read_pasted("a.com b.com"), [LLM, CLEAR])
+    (folder := tmp_path / "out").mkdir()
+    (file := folder / name).write_text("last week's")
+    opened = Path.open
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            Path,
+            "open",
+            lambda path, *how, **more: (
+                Full(path, "x") if how == ("xb",) else opened(path, *how, **more)
+            ),
+        )
+        done = CliRunner().invoke(main, ["export", "-o", str(file), "--overwrite"])
+    assert (done.exit_code, "No space left" in done.stderr) == (2, True)
+    assert [(each.name, each.read_text()) for each in folder.iterdir()] == [(name, "last week's")]
 
 
 def test_the_command_exports_the_latest_job_and_spares_existing_files(tmp_path):
