@@ -188,7 +188,12 @@ def agreement(scan: Scan) -> str:
     others = [name for name in in_order(decisions) if name not in deciding]
     over = [name for name in in_order(decisions) if decisions[name].margin > 0]
     sentences = [f"The verdict rests on {listed([*map(detector_name, deciding or others)])}."]
-    if deciding and others:
+    if scan.verdict == Verdict.MIXED:
+        sentences.append(
+            "A margin sums up the whole sample, so a site that is partly LLM-written can fall on "
+            "either side of the line. Its verdict comes from the share of LLM pages."
+        )
+    elif deciding and others:
         count = sum(name in over for name in others) or "none"
         sentences.append(
             f"The rest are shown for comparison, and {count} of "

@@ -40,6 +40,9 @@ def served(shared_home):
         Blog(human_articles(18)) as human,
         Blog(human_articles(12) + llm_articles(8)) as mixed,
     ):
+        # What every page repeats isn't scored, so only one keeps the bait in its text.
+        for path in [path for path in hostile.routes if "/post-" in path][1:]:
+            hostile.routes[path] = re.sub("<p>Try .*?</p>", "", hostile.routes[path], count=1)
         scans = api.scan([hostile.url, human.url, mixed.url], depth="full")
         with dashboard(shared_home) as url:
             yield SimpleNamespace(
@@ -97,7 +100,10 @@ def test_a_hostile_site_is_only_text_from_a_cold_deep_link_to_its_report(page, s
     expect(sections.locator(".xtick")).to_contain_text("%3Ca")
     click_on(page, sections.locator(".point").first)
     expect(page.locator("h1")).to_contain_text("<script>alert(1)</script>")
-    expect(page.locator(".sl-shaded")).to_contain_text("![b](http://bait.invalid/b)")
+    assert_inert(page)
+    [visit] = [visit for visit in scan.sample if BAIT in visit.text]
+    page.goto(f"/page?scan={scan.scan_id}&page={visit.position}")
+    expect(page.locator(".sl-shaded")).to_contain_text(BAIT)
     assert_inert(page)
 
     page.goto(report)
@@ -270,7 +276,7 @@ def test_bad_input_gets_a_sentence_and_a_list_goes_to_its_preview(page, served):
     page.get_by_role("link", name="Check a site").click()
     expect(box).to_be_visible()
     settle(page)
-    page.locator("input[type=file]").set_input_files(
+    page.locator("input[type=file]").first.set_input_files(
         Path(__file__).parents[1] / "uploads/hosts.txt"
     )
     expect(page.get_by_text("Sites to scan")).to_be_visible()

@@ -13,6 +13,7 @@ from sites import Blog, human_articles, llm_articles
 
 from sitelens import api
 from sitelens.core.profiles.models import variants
+from sitelens.core.records.page import Clue
 from sitelens.core.records.scan import Review
 from sitelens.core.records.verdict import Decision, Explanation, Sentence, Verdict
 from sitelens.core.report import shading, wording
@@ -96,6 +97,14 @@ def test_a_page_that_was_left_out_is_marked_and_never_quoted(scan):
     assert f"The most LLM-like page: {second.page.title}" in words
     assert first.page.title not in words
     assert words.count("Left out by an analyst") == 1
+
+
+def test_hidden_text_is_named_beside_the_verdict(scan):
+    visit = scan.sample[0]
+    signals = replace(visit.page.signals, hidden_text=Clue(300, "Unseen words"))
+    hiding = replace(scan, pages=(replace(visit, page=replace(visit.page, signals=signals)),))
+    assert "Hidden text, on 1 page." in words_of(part("remarks", hiding, recheck_scan(scan)))
+    assert "Unseen words" in part("texts.page_facts", hiding.pages[0])
 
 
 def test_a_rescore_is_dated_by_its_pages(scan):
