@@ -10,8 +10,8 @@ Scans and scoring run in the worker process, so importing this loads no model.
 
 from sitelens.core.errors import SitelensError
 from sitelens.core.service.arguments import checked as _checked
+from sitelens.core.service.detection import explain_text, surprise
 from sitelens.core.service.detection import get_reference as reference
-from sitelens.core.service.detection import surprise
 from sitelens.core.service.evidence import site_report as report
 from sitelens.core.service.exports import export
 from sitelens.core.service.jobs import (
@@ -32,6 +32,8 @@ from sitelens.core.service.jobs import (
 )
 from sitelens.core.service.jobs import get_job as job
 from sitelens.core.service.jobs import list_jobs as jobs
+from sitelens.core.service.list_report import list_report
+from sitelens.core.service.list_totals import list_cost, list_networks, list_totals
 from sitelens.core.service.preferences import load_settings, save_settings
 from sitelens.core.service.results import (
     delete_job,
@@ -59,6 +61,7 @@ __all__ = [
     "delete_job",
     "delete_scan",
     "disk_use",
+    "explain_text",
     "export",
     "find_scan",
     "follow",
@@ -69,6 +72,10 @@ __all__ = [
     "job_source",
     "jobs",
     "leave_out",
+    "list_cost",
+    "list_networks",
+    "list_report",
+    "list_totals",
     "load_settings",
     "pages_frame",
     "pause",

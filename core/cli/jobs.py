@@ -1,11 +1,15 @@
 """The commands that look at and steer what is stored."""
 
+from itertools import chain, count, takewhile
+
 import click
 
 from sitelens.core.cli import results
 from sitelens.core.cli.common import emit, json_option, setting_options
 from sitelens.core.errors import InputError
 from sitelens.core.records.verdict import JUDGED
+
+BATCH = 5000  # A job may have a million sites.
 
 
 @click.command()
@@ -19,7 +23,8 @@ def jobs(job: int | None, as_json: bool) -> None:
 
     keys: tuple[str, ...]
     if job is not None:
-        for result in list_results(job):
+        batches = (list_results(job, start=n, limit=BATCH) for n in count(0, BATCH))
+        for result in chain.from_iterable(takewhile(bool, batches)):
             keys = ("site", "state", "verdict", "reason", "margin", "pages_scored")
             keys += ("llm_share", "share_interval", "language", "depth", "view", "retryable")
             record = {"scan": result.scan_id} | {key: getattr(result, key) for key in keys}

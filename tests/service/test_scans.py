@@ -10,6 +10,7 @@ from waiting import hold_after, until, visited
 
 from sitelens import api
 from sitelens.core.records.scan import JobSource
+from sitelens.core.records.verdict import JUDGED
 from sitelens.core.service.jobs import check_site
 from sitelens.core.service.lists import parse_target
 
@@ -109,6 +110,7 @@ def test_a_running_scan_shows_its_first_answer(blog):
     go_on = hold_after(site, 18)
     scan_id = check_site(site.url).scan_id
     until(lambda: api.get_scan(scan_id).judgement)
+    until(lambda: api.get_scan(scan_id).judgement.verdict in JUDGED)
     running = api.get_scan(scan_id)
     go_on.set()
     assert (running.verdict, running.judgement.verdict) == (None, "llm_dominant")
