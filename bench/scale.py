@@ -163,6 +163,16 @@ def _record(job_id: int, settings: Settings) -> list[WholeScan]:
         recorded.append(WholeScan.of(visits, conclusion, made, settings))
         pages[scan.verdict, "sites"] += 1
         pages[scan.verdict, "pages"] += scan.funnel.web_pages
+    for dropped in (False, True):
+        visits = [
+            visit for scan in recorded if scan.pages_dropped == dropped for visit in scan.visits
+        ]
+        fetched = sum(visit.row["sha256"] is not None for visit in visits)
+        size = sum(len(body) for visit in visits for _, body in visit.bodies[:1])
+        size += sum(
+            len(v) for visit in visits for v in visit.row.values() if isinstance(v, str | bytes)
+        )
+        print(f"a page that is {'not ' * dropped}kept: {size / max(1, fetched) / 1000:.1f} KB")
     print("recorded:", ", ".join(f"{n} {what} {v}" for (v, what), n in sorted(pages.items())))
     return recorded
 
