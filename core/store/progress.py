@@ -6,18 +6,17 @@ import time
 import zlib
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from sqlite3 import Connection, Row
+from sqlite3 import Connection
 from typing import Any
 
 from sitelens.core.records.fetch import CrawlSummary, Fetched
 from sitelens.core.records.remedy import Remedy
 from sitelens.core.records.scan import Conclusion, Interim, Provenance, Visit, Visited
 from sitelens.core.records.target import Target
-from sitelens.core.records.verdict import JUDGED
 from sitelens.core.settings import Settings
 from sitelens.core.store.database import AMONG, Store, dump, parse
-from sitelens.core.store.deletion import texts_only_in
-from sitelens.core.store.queueing import OWN_SETTINGS, close_if_finished, move_entries
+from sitelens.core.store.queueing import OWN_SETTINGS, close_if_finished
+from sitelens.core.store.replacing import take_place
 
 COMPRESSION = 3  # On HTML, zlib's default takes twice as long to save a tenth.
 # The rest of a page's row is settled when it is fetched.
@@ -25,9 +24,6 @@ _CHANGING = (
     *("rejection", "scores", "label", "listed", "title", "date", "language"),
     *("text_sha256", "text", "page"),
 )
-_RESULT_COLUMNS = """site, finished_at, verdict, reason, margin, decided_by, llm_share, share_low,
-    share_high, deciles, depth, language, classifiers, retryable, may_pass, pages_visited,
-    pages_scored, pages_dropped, settings, started_at"""
 
 
 @dataclass(frozen=True)
@@ -227,10 +223,10 @@ def store_conclusion(
     }
     scan = db.execute(
         f"UPDATE scans SET {', '.join(f'{name} = ?' for name in row)} WHERE id = ?"
-        " RETURNING id, job_id, view, verdict, replaces, replaces_in, completes",
+        " RETURNING id, job_id, asked_site, view, verdict, replaces, replaces_in, completes",
         [*row.values(), scan_id],
     ).fetchone()
-    unused = _take_place(db, scan) if scan["replaces"] or scan["completes"] else []
+    unused = take_place(db, scan) if scan["replaces"] or scan["completes"] else []
     close_if_finished(db, scan["job_id"])
     return unused
 
@@ -239,53 +235,6 @@ def store_conclusion(
 def _packed_sheets(sheets: tuple[tuple[str, str], ...]) -> tuple[str, bytes]:
     data = dump(sheets).encode()
     return hashlib.sha256(data).hexdigest(), zlib.compress(data, COMPRESSION)
-
-
-def _take_place(db: Connection, new: Row) -> list[str]:
-    """Put a finished scan in place of the one it was to replace. A failure displaces no verdict."""
-    old = db.execute(
-        "SELECT * FROM scans WHERE id = ?", (new["replaces"] or new["completes"],)
-    ).fetchone()
-    if old is None:
-        return []
-    is_better = new["verdict"] in JUDGED or (
-        old["verdict"] not in JUDGED and old["view"] == new["view"]
-    )
-    if new["completes"]:
-        return _become(db, new["id"], old["id"]) if is_better else _discard(db, new["id"])
-    if new["replaces_in"] == new["job_id"]:
-        winner, loser = (new, old) if is_better else (old, new)
-        move_entries(db, new["job_id"], loser["id"], winner["id"])
-        listed = db.execute("SELECT 1 FROM entries WHERE scan_id = ?", (loser["id"],)).fetchone()
-        return [] if listed else _discard(db, loser["id"])
-    if is_better:
-        for (job_id,) in db.execute(
-            "SELECT DISTINCT id FROM entries JOIN jobs ON id = job_id"
-            " WHERE scan_id = ? AND kind = 'list' AND (id = ? OR ?)",
-            (old["id"], new["replaces_in"], old["retryable"]),
-        ).fetchall():
-            move_entries(db, job_id, old["id"], new["id"])
-    return []
-
-
-def _become(db: Connection, copy_id: int, scan_id: int) -> list[str]:
-    """Give a scan its working copy's pages and result."""
-    unused = texts_only_in(db, [scan_id])
-    for table in ("pages", "evidence", "owner_ids"):
-        db.execute(f"DELETE FROM {table} WHERE scan_id = ?", (scan_id,))
-        db.execute(f"UPDATE {table} SET scan_id = ? WHERE scan_id = ?", (scan_id, copy_id))
-    db.execute(
-        f"UPDATE scans SET ({_RESULT_COLUMNS}) = (SELECT {_RESULT_COLUMNS} FROM scans WHERE id = ?)"
-        " WHERE id = ?",
-        (copy_id, scan_id),
-    )
-    return unused + _discard(db, copy_id)
-
-
-def _discard(db: Connection, scan_id: int) -> list[str]:
-    unused = texts_only_in(db, [scan_id])
-    db.execute("DELETE FROM scans WHERE id = ?", (scan_id,))
-    return unused
 
 
 def _unfinished(db: Connection, scan_id: int) -> bool:

@@ -15,7 +15,7 @@ from click.testing import CliRunner
 from sitelens import api
 from sitelens.core.cli import main
 from sitelens.core.service.preferences import open_store
-from sitelens.core.store import progress
+from sitelens.core.store import progress, schema
 
 SCAN, LIST, RESCORE, PAUSED = 1, 2, 3, 4
 
@@ -46,6 +46,13 @@ def test_its_jobs_and_scans_print_as_they_did(released):
     scans = [printed("review", scan["scan"])[0] for scan in old["scans"]]
     assert len(scans) == 4
     assert part_of({"jobs": printed("jobs"), "scans": scans}, old) == old
+
+
+def test_an_upgrade_that_fails_halfway_changes_nothing(released, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(api.SitelensError):
+        patch.setattr(schema, "_page_field", lambda *_: 1 / 0)
+        api.jobs()
+    assert len(api.jobs()) == 4
 
 
 def test_its_list_exports_as_it_did(released):

@@ -127,6 +127,14 @@ def test_trying_a_failed_row_again_reaches_its_list_and_stays_there():
     assert (row.list_id, api.results(job_id)[0].reused) == (job_id, False)
 
 
+def test_a_second_click_on_an_old_failure_still_reaches_the_list():
+    job_id = queue("a.example", "b.example")
+    finish(job_id, [Verdict.BLOCKED, HUMAN])
+    for verdict in (DOWN, LLM):
+        finish(queueing.create_replacement(open_store(), 1, None, Settings())[0], [verdict])
+        assert verdicts(job_id) == [verdict, HUMAN]
+
+
 def test_a_site_from_warc_files_can_be_scanned_live_without_changing_their_list():
     store, captured = open_store(), replace(parse_target("a.example"), warc="/an/index")
     job_id = queueing.create_job(store, [captured], Settings(), "", JobSource({"warc": "x"}), None)
