@@ -27,7 +27,7 @@ def conclude(
     crawl: CrawlSummary | None,
     stopped: SiteUnavailable | None,
     target: Target,
-    settings: Settings | None = None,
+    settings: Settings,
 ) -> Conclusion:
     funnel = Funnel.of(visits, crawl)
     is_short = judgement.verdict not in JUDGED and funnel.scored < MIN_PAGES
@@ -41,7 +41,7 @@ def conclude(
         cause = stopped.reason if stopped else _browser_trouble(visits, funnel)
         sentences = [*_shortfall(judgement, funnel), cause, "" if cause else _doubt(failures)]
         reason = " ".join(filter(None, sentences))
-        remedies += _ways_to_more_pages(funnel, target, settings or Settings())
+        remedies += _ways_to_more_pages(funnel, target, settings)
     elif stopped:
         notes.append(f"The crawl ended early. {stopped.reason}")
     elif failures:
