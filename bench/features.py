@@ -1,6 +1,6 @@
 """Every feature's time on the clock, at a usual size and at ten times that, in both interfaces.
 
-    python bench/features.py LOOSE PAGES
+    python bench/features.py LOOSE PAGES [--scales 1 10] [--only stored intake stages site list]
 
 LOOSE is a corpus whose pages are served as sites, and PAGES is JSON Lines with `url` and `html`.
 A command is timed from its start to its exit, and a screen from the click until it is drawn. The
@@ -36,7 +36,8 @@ from finished_jobs import finished_job
 from homes import sitelens, using_home
 from sites import Blog
 
-SCALES = (1, 10)
+STORED_SITES, LIST_ROWS = 1000, 10_000
+GROUPS = ("stored", "intake", "stages", "site", "list")
 COMMAND, SCREEN = "command", "dashboard"
 SITE_DRAWN = ".st-key-second-deciles"
 Article = tuple[str, list[str]]
@@ -69,10 +70,14 @@ class Run:
     def download(self, feature: str, label: str) -> None:
         def save() -> None:
             with self.page.expect_download() as download:
-                self.page.get_by_role("button", name=label).click()
+                self.page.get_by_role("button").get_by_text(label, exact=True).click()
             download.value.path()
 
         self.clock(feature, SCREEN, save)
+
+    def start(self, selector: str = "h1") -> None:
+        self.url = self.url or self.stack.enter_context(dashboard(self.home))
+        self.visit("/", selector)
 
     def visit(self, path: str, selector: str = "h1") -> None:
         self.page.goto(self.url + path)
@@ -96,31 +101,30 @@ def backlinks(count: int) -> str:
 
 
 def stored_results(run: Run) -> None:
-    count, size = 1000 * run.scale, "| 1,000 sites"
+    count, size = STORED_SITES * run.scale, f"| {STORED_SITES:,} sites"
     verdicts = [list(Verdict)[n % len(Verdict)] for n in range(count)]
     with open_store().connected():  # While it is open, others close without a checkpoint.
         job_id = finished_job(read_list(backlinks(count)), verdicts, pages=20)
 
-    def start() -> None:
-        run.url = run.stack.enter_context(dashboard(run.home))
-        run.visit("/", ".sl-rows")
-
     run.command(f"Start-up {size} stored", "--help")
-    run.clock(f"Start-up {size} stored", SCREEN, start)
+    run.clock(f"Start-up {size} stored", SCREEN, partial(run.start, ".sl-rows"))
     results = partial(run.page.goto, f"{run.url}/job?job={job_id}")
     results()
     drawn(run.page, "canvas")  # Imports and the browser's cache warm up.
     run.command(f"A job's results {size}", "jobs", job_id)
     run.screen(f"A job's results {size}", results, "canvas")
     run.page.get_by_role("button", name="Download").click()
-    for name in ("csv", "xlsx", "pages-csv", "pages-jsonl", "ublock"):
+    for name in ("csv", "xlsx", "pages-csv", "pages-jsonl", "ublock", "disavow"):
         feature = f"Export `{name}` {size}"
         run.command(feature, "export", job_id, "--format", name, "-o", run.folder / name)
         run.download(feature, FORMATS[name].label)
+    queue = partial(run.page.goto, f"{run.url}/review?job={job_id}")
+    run.screen(f"Open the review queue {size}", queue, "body", "Site 1 of")
+    run.screen(f"Confirm and go on {size}", run.press("button", "Confirm"), "body", "Site 2 of")
 
 
 def intake(run: Run) -> None:
-    feature, count = "Preview a list | 10,000 rows", 10_000 * run.scale
+    feature, count = f"Preview a list | {LIST_ROWS:,} rows", LIST_ROWS * run.scale
     path = run.file("backlinks.csv", backlinks(count))
     run.command(feature, "targets", path)
     run.visit("/list")
@@ -151,6 +155,16 @@ def one_site(run: Run, articles: Iterator[Article]) -> None:
     run.screen(f"Open a stored site {size}", run.press("link", second.site), SITE_DRAWN)
     run.command(f"Report {size}", "report", second.url, "-o", run.folder / "report.html")
     run.download(f"Report {size}", "Download report")
+    warc = run.folder / "report.warc.gz"
+    run.command(
+        f"Report with pages {size}",
+        "report",
+        second.url,
+        "-o",
+        run.folder / "report.html",
+        "--warc",
+    )
+    run.download(f"Save pages {size}", "Save pages")
     run.screen(f"The Detectors tab {size}", run.press("tab", "Detectors"), ".st-key-scatter")
     run.screen(f"The Pages tab {size}", run.press("tab", "Pages"), ".st-key-dropped")
     run.visit(f"/page?scan={scan.scan_id}", ".sl-prose")
@@ -164,8 +178,21 @@ def one_site(run: Run, articles: Iterator[Article]) -> None:
         f"Rescore {size}",
         run.press("button", "Rescore"),
         "body",
-        f"Done · 1 of 1 sites · job {scan.job_id + 2}",
+        f"Done · 1 of 1 scanned · job {api.jobs()[0].id + 1}",
     )
+
+    run.command(f"Judge a WARC of known text {size}", "scan", "--warc", warc)
+    run.visit("/")
+    run.page.get_by_text("Judge saved pages").click()
+    run.page.locator("input[type=file]").last.set_input_files(warc)
+    judge = run.page.get_by_role("button", name="Judge the saved sites").click
+    run.screen(f"Judge a WARC of known text {size}", judge, "body", "Done · 1 of 1")
+
+    run.visit("/text")
+    pasted = " ".join(" ".join(text) for _, text in islice(articles, run.scale))
+    run.page.get_by_label("Text", exact=True).fill(pasted)
+    score = run.page.get_by_role("button", name="Score the text").click
+    run.screen("Check a text | 1 page", score, ".sl-shaded")
 
 
 def many_sites(run: Run, articles: Iterator[Article]) -> None:
@@ -181,28 +208,46 @@ def many_sites(run: Run, articles: Iterator[Article]) -> None:
     )
     run.screen(feature, run.press("button", f"Scan {count} sites"), "body", f"Done · {count} of")
 
+    job_id = api.jobs()[0].id
+    run.command("List report | 5 sites", "report", "--job", job_id, "-o", run.folder / "list.html")
+    run.page.get_by_role("button", name="Report").click()
+    run.download("List report | 5 sites", "Download the report")
+    quick = [result for result in api.results(job_id) if result.can_be_completed]
+    run.visit(f"/site?scan={quick[0].scan_id}")
+    complete = run.press("button", "Get the full evidence")
+    run.screen("Full evidence of known text | 1 site", complete, SITE_DRAWN, "Binoculars")
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("loose", type=Path)
     parser.add_argument("pages", type=Path)
+    parser.add_argument("--scales", type=int, nargs="+", default=[1, 10])
+    parser.add_argument("--only", nargs="+", choices=GROUPS, default=GROUPS)
     options = parser.parse_args()
     texts = [
         page.text for site in with_prose(read_corpus([options.loose]), 20) for page in site.pages
     ]
     articles = ((f"Post {number}", text.splitlines()) for number, text in enumerate(texts))
     rows: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for scale in SCALES:
+    for scale in options.scales:
         with ExitStack() as stack:
             page = stack.enter_context(chromium()).new_page()
             page.set_default_timeout(600_000)
             run = Run(scale, page, stack)
             del os.environ["SITELENS_DELAY"]  # Tests have none, and users have the default.
-            stored_results(run)
-            intake(run)
-            stages(run, options.pages, articles)
-            one_site(run, articles)
-            many_sites(run, articles)
+            groups = [
+                partial(stored_results, run),
+                partial(intake, run),
+                partial(stages, run, options.pages, articles),
+                partial(one_site, run, articles),
+                partial(many_sites, run, articles),
+            ]
+            for name, group in zip(GROUPS, groups, strict=True):
+                if name in options.only:
+                    if name != "stored":  # That one times the start.
+                        run.start()
+                    group()
         for (feature, interface), seconds in run.times.items():
             rows[feature][interface].append(seconds)
 
@@ -211,11 +256,8 @@ def main() -> None:
     for feature, interfaces in rows.items():
         cells = []
         for times in (interfaces[COMMAND], interfaces[SCREEN]):
-            cells += (
-                [f"{times[0]:.2f}", f"{times[1]:.2f} ({times[1] / times[0]:.1f}×)"]
-                if times
-                else ["", ""]
-            )
+            cells.append(f"{times[0]:.2f}" if times else "")
+            cells.append(f"{times[-1]:.2f} ({times[-1] / times[0]:.1f}×)" if times[1:] else "")
         print(f"| {feature} | {' | '.join(cells)} |")
 
 

@@ -117,8 +117,8 @@ def _first_look() -> None:
         st.subheader("No site in mind?", anchor=False, text_alignment="center")
         st.markdown(
             ":gray[Sitelens comes with three made-up sites: one written by an LLM, one by people "
-            "and one by both. The first scan downloads two small language models. They run on "
-            "this computer, so no text is sent anywhere.]",
+            "(SQLite's documentation) and one by both. The first scan downloads two small language "
+            "models. They run on this computer, so no text is sent anywhere.]",
             text_alignment="center",
             width=640,
         )

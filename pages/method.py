@@ -39,7 +39,7 @@ def render() -> None:
             "one person, so read some of the pages before you act on it."
         )
     with limits:
-        st.header("Where it fails", anchor=False)
+        st.header("Where it may fail", anchor=False)
         st.markdown("\n".join(f"- {widgets.literal(limit)}" for limit in reference.limits))
     st.header("What a verdict means", anchor=False)
     widgets.show("method.verdict_meanings")

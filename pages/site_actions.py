@@ -1,7 +1,6 @@
 """What an analyst can do with a scan: review it, download it, scan again, rescore and delete."""
 
 import io
-import re
 from datetime import date
 from functools import partial
 from typing import Any
@@ -12,7 +11,7 @@ from sitelens.core.records.remedy import Remedy
 from sitelens.core.records.scan import Scan
 from sitelens.core.records.verdict import JUDGED, Verdict
 from sitelens.core.report.palette import VERDICT_LABELS
-from sitelens.core.report.wording import review_summary
+from sitelens.core.report.wording import file_stem, review_summary
 from sitelens.core.service.evidence import site_report
 from sitelens.core.service.jobs import check_site, rescore, scan_again
 from sitelens.core.service.preferences import load_settings, save_settings
@@ -112,7 +111,7 @@ def _check(scan: Scan, address: str, *, path_only: bool = False) -> None:
 
 
 def _downloads(scan: Scan, has_pages: bool) -> None:
-    name = f"sitelens-{re.sub(r'[^A-Za-z0-9.]+', '-', scan.site)}"
+    name = file_stem(scan)
     st.download_button(
         "Download report",
         partial(site_report, scan.scan_id),

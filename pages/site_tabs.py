@@ -1,5 +1,7 @@
 """The evidence under a verdict, a tab at a time."""
 
+from functools import partial
+
 import streamlit as st
 
 from sitelens.core.records.reference import Reference
@@ -8,6 +10,7 @@ from sitelens.core.records.verdict import JUDGED
 from sitelens.core.report import wording
 from sitelens.core.report.charts import crawl_charts, decision_charts, score_charts
 from sitelens.core.report.charts.figure import stands_for
+from sitelens.core.report.list_report import list_stylesheet
 from sitelens.core.report.pages import (
     by_label,
     changes,
@@ -18,9 +21,11 @@ from sitelens.core.report.pages import (
 )
 from sitelens.core.report.palette import PAGE_LABELS
 from sitelens.core.report.recheck import Recheck
+from sitelens.core.service.evidence import site_network, site_report
 from sitelens.core.service.results import get_scan, shared_ids, site_history
 from sitelens.pages import widgets
 
+MEMBERS_SHOWN = 30
 ORDERS = {
     "sampled": "In the order sampled",
     "llm": "Most LLM-like first",
@@ -165,6 +170,19 @@ def _chosen_pages(scan: Scan) -> list[Visit]:
 def _clues(scan: Scan) -> None:
     with st.card("Clues in the pages"):
         widgets.show("clues.clue_list", scan, shared_ids(scan.scan_id), True)
+    if network := site_network(scan):
+        guide = "The usual report names no other site. You can choose one that names these."
+        with widgets.card("Sites in its list that may have the same owner", guide):
+            st.html(f"<style>{list_stylesheet()}</style>")
+            widgets.show("lists.network", network, MEMBERS_SHOWN, scan.list_id)
+            st.download_button(
+                "Report with this network",
+                partial(site_report, scan.scan_id, network=True),
+                f"{wording.file_stem(scan)}.html",
+                "text/html",
+                icon=":material/download:",
+                on_click="ignore",
+            )
     if rate := crawl_charts.publishing(scan):
         widgets.chart(rate, "publishing")
     else:

@@ -18,20 +18,27 @@ HEAD_BYTES = 4096
 @click.command()
 @click.argument("site", required=False)
 @click.option(
-    "-o", "--output", type=click.Path(path_type=Path), required=True, help="The file to write."
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    help="The file to write. By default it is named after the site or the job.",
 )
 @click.option("--warc", is_flag=True, help="Also save the site's fetched pages beside the report.")
 @click.option("--job", "job_id", type=int, metavar="JOB", help="Report on a whole list instead.")
 @click.option("--amount", metavar="COLUMN", help="The list's column of spend, clicks or links.")
-@click.option("--no-networks", is_flag=True, help="Leave a list's networks of sites out.")
+@click.option(
+    "--networks/--no-networks",
+    default=None,
+    help="Name the sites that share an owner's IDs. By default only a list's report does.",
+)
 @click.option("--overwrite", is_flag=True, help="Replace a file even if Sitelens didn't write it.")
 def report(
     site: str | None,
-    output: Path,
+    output: Path | None,
     warc: bool,
     job_id: int | None,
     amount: str | None,
-    no_networks: bool,
+    networks: bool | None,
     overwrite: bool,
 ) -> None:
     """Write the evidence for a site, or for a list, as one HTML file that opens offline.
@@ -41,31 +48,37 @@ def report(
     """
     if (site is None) == (job_id is None):
         raise InputError("Give either a site, or a list's job with --job.")
-    if site is not None and (amount or no_networks):
-        raise InputError("--amount and --no-networks are for a list's report, with --job.")
-    if site is None and warc:
-        raise InputError("--warc is for one site's report.")
-    if not overwrite:
-        _refuse_other_file(output, "report", OWN_REPORT)
     if site is not None:
-        _write_site(site, output, warc, overwrite)
+        if amount:
+            raise InputError("--amount is for a list's report, with --job.")
+        _write_site(site, output, warc, bool(networks), overwrite)
     elif job_id is not None:
         from sitelens.core.service.list_report import list_report
 
-        _write(output, list_report(job_id, amount=amount, networks=not no_networks))
+        if warc:
+            raise InputError("--warc is for one site's report.")
+        output = output or Path(f"sitelens-{job_id}-report.html")
+        if not overwrite:
+            _refuse_other_file(output, "report", OWN_REPORT)
+        _write(output, list_report(job_id, amount=amount, networks=networks is not False))
 
 
-def _write_site(site: str, output: Path, warc: bool, overwrite: bool) -> None:
+def _write_site(site: str, output: Path | None, warc: bool, network: bool, overwrite: bool) -> None:
+    from sitelens.core.report.wording import file_stem
     from sitelens.core.service.evidence import site_report
     from sitelens.core.service.results import find_scan
     from sitelens.core.service.warcs import save_warc
 
-    scan, pages = find_scan(site), output.parent / f"{output.stem}.warc.gz"
+    scan = find_scan(site)
+    output = output or Path(f"{file_stem(scan)}.html")
+    pages = output.parent / f"{output.stem}.warc.gz"
+    if not overwrite:
+        _refuse_other_file(output, "report", OWN_REPORT)
     if warc and not overwrite:
         _refuse_other_file(pages, "report's saved pages", OWN_WARC)
     if scan.can_be_completed:
         click.echo(f"{scan.site} was screened quickly. Getting the full evidence.", err=True)
-    _write(output, site_report(scan.scan_id))
+    _write(output, site_report(scan.scan_id, network=network))
     if warc:
         with replacing(pages) as out:
             count = save_warc(scan.scan_id, out)

@@ -10,10 +10,12 @@ from statistics import median
 from plotly.offline import get_plotlyjs
 
 from sitelens.core.errors import InputError
+from sitelens.core.records.list_summary import Network
 from sitelens.core.records.scan import Scan, SharedId, Visit
 from sitelens.core.records.verdict import Explanation
 from sitelens.core.report import shading
 from sitelens.core.report.charts import crawl_charts, decision_charts, score_charts
+from sitelens.core.report.list_report import list_stylesheet
 from sitelens.core.report.markup import stylesheet, templates
 from sitelens.core.report.pages import charted_detectors, featured_detectors, most_llm_first
 from sitelens.core.report.recheck import Recheck
@@ -26,6 +28,7 @@ def evidence_report(
     recheck: Recheck,
     shared_ids: Sequence[SharedId],
     explanations: Mapping[int, Explanation | None],
+    network: Network | None = None,
 ) -> str:
     """`explanations` holds that of each scored page, by its position."""
     if scan.verdict is None:
@@ -48,6 +51,7 @@ def evidence_report(
             scan=scan,
             reference=recheck.reference,
             shared_ids=shared_ids,
+            network=network,
             recheck=recheck,
             detectors=detectors,
             featured=featured_detectors(scan),
@@ -60,7 +64,7 @@ def evidence_report(
             score_charts=score_charts,
             written=datetime.now(UTC),
             version=version("sitelens"),
-            stylesheet=stylesheet(),
+            stylesheet=stylesheet() + (list_stylesheet() if network else ""),
             script=script,
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )

@@ -1,7 +1,7 @@
 """A scored text with its shades: by each sentence's part in the score, or by surprise."""
 
 from bisect import bisect
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import copysign
 
 from sitelens.core.records.verdict import Explanation
@@ -11,6 +11,7 @@ PART_STEPS = (0.08, 0.3, 0.6)
 # In nats. A token in the palest shade had odds of under 1 in 3; in the darkest, 1 in 3,000.
 SURPRISE_STEPS = (1.0, 2.5, 5.0, 8.0)
 PHRASES_EACH_WAY = 8
+LONGEST_SENTENCE = 400
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def excerpt(paragraphs: Paragraphs, characters: int) -> Paragraphs:
         for span in spans:
             started = started or span.in_passage
             if started and characters > 0:
-                shown.append(span if len(span.text) < 2 * characters else _cut(span, characters))
+                shown.append(_cut(span, max(characters, LONGEST_SENTENCE)))
                 characters -= len(span.text)
         kept.append(shown)
     return [spans for spans in kept if spans]
@@ -94,4 +95,5 @@ def share_read(text: str, explanation: Explanation | None) -> float | None:
 
 
 def _cut(span: Span, characters: int) -> Span:
-    return Span(span.text[: max(characters, 300)] + "…", span.shade, span.part, span.in_passage)
+    fits = len(span.text) <= characters
+    return span if fits else replace(span, text=span.text[:characters] + "…")

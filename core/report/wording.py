@@ -1,5 +1,6 @@
 """Plain words for verdicts, detectors, error rates and dropped pages."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -22,7 +23,7 @@ SURPRISE_GUIDE = (
     "as often as people do, so blue doesn't clear a page."
 )
 
-SOURCES = {"wayback": "the Wayback Machine", "commoncrawl": "Common Crawl", "warc": "a WARC file"}
+SOURCES = {"wayback": "the Wayback Machine", "commoncrawl": "Common Crawl"}
 
 
 def detector_name(detector: str) -> str:
@@ -134,6 +135,8 @@ def views(result: Result) -> list[str]:
         kind, _, rest = view.partition(" ")
         if kind in SOURCES:
             found.append(f"As kept by {SOURCES[kind]}{rest and ', '}{rest}")
+        elif kind == "warc":
+            found.append("From saved pages")
         elif kind == "since":
             found.append(f"Only pages published since {rest}")
         elif kind == "hand-picked":
@@ -165,6 +168,10 @@ def site_names(results: Sequence[Result]) -> list[str]:
         f"{name}, scan {result.scan_id}" if uses[name] > 1 else name
         for name, result in zip(names, results, strict=True)
     ]
+
+
+def file_stem(result: Result) -> str:
+    return f"sitelens-{re.sub(r'[^A-Za-z0-9.]+', '-', result.site)}"
 
 
 def review_summary(review: Review) -> str:

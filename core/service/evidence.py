@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from sitelens.core.records.list_summary import Network
 from sitelens.core.records.scan import Scan, Visit
 from sitelens.core.records.verdict import ENGLISH, Explanation
 from sitelens.core.service.detection import explain_text, get_reference
@@ -29,10 +30,19 @@ def explain_page(visit: Visit, recheck: "Recheck") -> Explanation | None:
     return explain_text(visit.text, page_language(visit))
 
 
-def site_report(scan_id: int) -> str:
+def site_network(scan: Scan) -> Network | None:
+    """The sites of its list that share an owner's IDs with it."""
+    from sitelens.core.service.list_totals import list_networks
+
+    networks = list_networks(scan.list_id) if scan.list_id else []
+    return next((n for n in networks if any(m.site == scan.site for m in n.members)), None)
+
+
+def site_report(scan_id: int, *, network: bool = False) -> str:
     """A finished scan's evidence as one HTML document that needs no network.
 
     A quickly screened site is first given its full evidence, which may fetch more of its pages.
+    With `network`, it names the other sites of its list that seem to have the same owner.
     """
     from sitelens.core.report.evidence import evidence_report
 
@@ -40,4 +50,5 @@ def site_report(scan_id: int) -> str:
     scan = get_scan(scan_id)
     recheck = recheck_scan(scan)
     explanations = {visit.position: explain_page(visit, recheck) for visit in scan.pages}
-    return evidence_report(scan, recheck, shared_ids(scan.scan_id), explanations)
+    named = site_network(scan) if network else None
+    return evidence_report(scan, recheck, shared_ids(scan.scan_id), explanations, named)

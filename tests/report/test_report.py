@@ -29,7 +29,7 @@ from sitelens.core.report.pages import (
 )
 from sitelens.core.service.evidence import recheck_scan
 
-ADSENSE = '<ins class="adsbygoogle" data-ad-client="ca-pub-1234567890123456"></ins>'
+ADSENSE = '<ins class="adsbygoogle" data-ad-client="ca-pub-7301958264071835"></ins>'
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +70,7 @@ def test_the_report_holds_what_is_needed_to_check_it(scans, tmp_path):
         "Written by the owner's aunt.",
         "seed 0",
         f"flagged {wording.rate(api.reference().false_flags)} human sites",
-        "pub-1234567890123456 is on 1 other scanned site",
+        "pub-7301958264071835 is on 1 other scanned site",
         *scan.models.values(),
         *(visit.url for visit in scan.pages),
         *(visit.sha256 for visit in fetched),
@@ -78,6 +78,17 @@ def test_the_report_holds_what_is_needed_to_check_it(scans, tmp_path):
     ]:
         assert wanted in words
     assert thin.site not in words
+
+
+def test_other_sites_are_named_only_on_request_or_in_the_lists_report(scans, tmp_path):
+    scan, thin = scans
+    for arguments, name in [
+        ([scan.site, "--networks"], f"{wording.file_stem(scan)}.html"),
+        (["--job", scan.job_id], f"sitelens-{scan.job_id}-report.html"),
+    ]:
+        done = sitelens("report", *arguments, cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+        assert thin.site in words_of((tmp_path / name).read_text("utf-8"))
 
 
 def test_the_first_page_needs_no_statistics(scan):
