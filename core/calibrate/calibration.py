@@ -13,7 +13,7 @@ from sitelens.core.calibrate.corpus import read_corpus, with_prose
 from sitelens.core.calibrate.experiments import Experiment, experiments
 from sitelens.core.calibrate.fitting import Fitter, can_fit
 from sitelens.core.calibrate.languages import gate, unseen_language, with_languages_added
-from sitelens.core.calibrate.readings import read_sample
+from sitelens.core.calibrate.readings import read_sample, thinned
 from sitelens.core.calibrate.sample import LabelledSite, Sample
 from sitelens.core.calibrate.stress import restyled, words_on_top
 from sitelens.core.calibrate.validation import Validation
@@ -32,7 +32,7 @@ from sitelens.core.score.placement import Placement
 from sitelens.core.score.reader import Reader
 from sitelens.core.settings import Settings
 
-ENGLISH_PAGES_FOR_OTHER_LANGUAGES = 5
+ENGLISH_PAGES_FOR_OTHER_LANGUAGES = 3
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Calibration:
     @cached_property
     def _sites(self) -> list[LabelledSite]:
         sites = with_prose(self._corpus, self._pages)
-        return list(tqdm(sites, "Extracting", len(self._corpus), unit=" sites"))
+        return thinned(list(tqdm(sites, "Extracting", len(self._corpus), unit=" sites")))
 
     def classifiers(self, *, stress: bool = False) -> Iterator[Fitted]:
         english = [site for site in self._sites if site.language == ENGLISH]

@@ -1,7 +1,8 @@
 """Labelled sites, read by a profile's models."""
 
 import hashlib
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,13 +13,41 @@ from sitelens.core.profiles.detectors import Cost, Evidence, detector_scores
 from sitelens.core.profiles.models import Profile, profile
 from sitelens.core.profiles.passages import passage_start
 from sitelens.core.records.reading import Window
+from sitelens.core.records.verdict import ENGLISH, MIN_PAGES
 from sitelens.core.score.placement import Placement
 from sitelens.core.score.reader import Reader
 
 # Each step is cached, so an interrupted run loses at most this many pages.
 PAGES_PER_STEP = 64
-# Reading with both models takes three times as long, and their SVMs need no more sites than this.
-PAIRED_SITES_PER_LABEL = 80
+# Reading with both models takes three times as long, so only some sites get the formulas.
+PAIRED_SITES_PER_LABEL = 30
+# The most pages to read from small sites of one language, label and set.
+LOOSE_ENGLISH_PAGES, LOOSE_OTHER_PAGES = 400, 40
+
+
+def _shuffled(sites: Iterable[LabelledSite]) -> list[LabelledSite]:
+    return sorted(sites, key=lambda site: hashlib.sha256(site.name.encode()).digest())
+
+
+def some_known(sites: Sequence[LabelledSite], per_label: int) -> set[str]:
+    """The names of this many known sites of each label, drawn at random."""
+    known = _shuffled(site for site in sites if site.is_known)
+    sides = ([site.name for site in known if site.is_llm == is_llm] for is_llm in (True, False))
+    return {name for names in sides for name in names[:per_label]}
+
+
+def thinned(sites: Sequence[LabelledSite]) -> list[LabelledSite]:
+    """Every site that could get a verdict, and as many of the others as a CPU can read in time."""
+    taken, kept = Counter[tuple[str, str, str]](), set()
+    for site in _shuffled(sites):
+        kind = site.language, site.label, site.set
+        most = LOOSE_ENGLISH_PAGES if site.language == ENGLISH else LOOSE_OTHER_PAGES
+        if len(site.pages) >= MIN_PAGES:
+            kept.add(site.name)
+        elif site.pages and taken[kind] < most:
+            kept.add(site.name)
+            taken[kind] += len(site.pages)
+    return [site for site in sites if site.name in kept]
 
 
 def read_sample(
@@ -44,12 +73,7 @@ def read_sample(
 def _costs(sites: Sequence[LabelledSite], models: Profile) -> list[Cost]:
     if models.performer is None or not models.learns_style:
         return [Cost.PAIR if models.performer else Cost.OBSERVER] * len(sites)
-    drawn = sorted(sites, key=lambda site: hashlib.sha256(site.name.encode()).digest())
-    paired = {
-        site.name
-        for is_llm in (True, False)
-        for site in [s for s in drawn if s.is_known and s.is_llm == is_llm][:PAIRED_SITES_PER_LABEL]
-    }
+    paired = some_known(sites, PAIRED_SITES_PER_LABEL)
     return [Cost.PAIR if site.name in paired else Cost.OBSERVER for site in sites]
 
 

@@ -8,27 +8,29 @@ import numpy as np
 
 from sitelens.core.calibrate import checks
 from sitelens.core.calibrate.corpus import Corpus, with_prose
-from sitelens.core.calibrate.readings import read_sample
+from sitelens.core.calibrate.readings import read_sample, some_known
 from sitelens.core.calibrate.sample import LabelledSite, Sample
 from sitelens.core.calibrate.validation import ACCUSING, Validation, out_of_fold, scan
 from sitelens.core.classify.classifier import (
     Tally,
 )
-from sitelens.core.records.verdict import Verdict
+from sitelens.core.records.verdict import FULL_SAMPLE, Verdict
 from sitelens.core.score.placement import Placement
 from sitelens.core.score.reader import Reader
 from sitelens.core.settings import Settings
 
 RESTYLED_SITES = 12
-WORDS_ON_TOP = 200
+WORDS_ON_TOP, SITES_PER_LABEL = 200, 40
 
 
 def words_on_top(validation: Validation, reader: Reader, placement: Placement) -> Iterator[Tally]:
     sample = validation.sample
-    known = np.flatnonzero(sample.known).tolist()
+    names = some_known(sample.sites, SITES_PER_LABEL)
+    chosen = sample.where(lambda site: site.name in names)
+    known = np.flatnonzero(chosen).tolist()
     edited = [_with_other_origin_on_top(sample, site) for site in known]
     found = dict(zip(known, _verdicts(validation, reader, known, edited, placement), strict=True))
-    for label, sites in checks.by_label(sample, sample.known):
+    for label, sites in checks.by_label(sample, chosen):
         for verdict in ACCUSING:
             yield checks.tally(f"{label} sites: {verdict}", (found[s] == verdict for s in sites))
 
@@ -73,7 +75,7 @@ def _with_other_origin_on_top(sample: Sample, site: int) -> LabelledSite:
     pool = np.flatnonzero((peers if peers.any() else others)[sample.owner])
     random = np.random.default_rng(list(sample.sites[site].name.encode()))
     pages = []
-    for page in sample.sites[site].pages:
+    for page in sample.sites[site].pages[:FULL_SAMPLE]:
         words = sample.evidence[random.choice(pool)].text.split()[:WORDS_ON_TOP]
         pages.append(replace(page, text=f"{' '.join(words).rstrip('.,')}.\n{page.text}"))
     return replace(sample.sites[site], pages=tuple(pages))

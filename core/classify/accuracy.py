@@ -38,7 +38,8 @@ CHECKS = {
     ),
     "on_top": (
         "Text of the other origin on top",
-        "Every page of each known site, under the first 200 words of a page of the other origin.",
+        "Fifteen pages from each of up to 40 known sites of each label, with the first 200 words "
+        "of a page of the other origin put on top of every one.",
         "Sites",
     ),
     "humanizers": (

@@ -25,7 +25,8 @@ VISITS_BEFORE_GIVING_UP = 40  # A small site is read through.
 DEAD_RUN, DEAD_RUN_GAPS = 20, 6
 MAX_SLOW_PAGES = 3
 
-Extract = Callable[[Fetched], Awaitable[Page]]
+Extract = Callable[..., Awaitable[Page]]
+"""Takes a fetched page, and a `clock` to enter while it works on it."""
 
 
 @dataclass(frozen=True)
@@ -163,11 +164,11 @@ class Visitor:
         visit = replace(visit, fetched_at=datetime.now(UTC))
         if not isinstance(fetched, Fetched):
             return Visited(replace(visit, rejection=fetched), crawl=site.summary)
-        page = await self._extract(fetched)
+        page = await self._extract(fetched, clock=site.on_the_clock)
         if page.needs_scripts:
             rendered = await site.render(fetched)
             if isinstance(rendered, Fetched):
-                fetched, page = rendered, await self._extract(rendered)
+                fetched, page = rendered, await self._extract(rendered, clock=site.on_the_clock)
             else:
                 page = replace(page, rejection=rendered)
         digest = hashlib.sha256(fetched.body).hexdigest()

@@ -22,7 +22,7 @@ def run(url, *, pages=(), listed=(), earlier=None, limit=None, unscorable=(), **
     result = SimpleNamespace(visits={}, bodies=bodies, interim=[], scored=[])
     scorer = CheapScorer()
 
-    async def extract(fetched):
+    async def extract(fetched, clock=None):
         return extract_page(fetched.url, fetched.body, fetched.content_type)
 
     async def score(text, language, cost):
