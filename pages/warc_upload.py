@@ -28,5 +28,4 @@ def render() -> None:
                     )
                 finally:
                     bar.empty()
-                st.toast(str(queued), duration="long")
                 widgets.go_to("job", job=queued.job_id)

@@ -31,7 +31,10 @@ def main() -> None:
     status = 1
     try:
         with connected(task.address):
-            _drive(task) if isinstance(task, DriveJob) else _index(task)
+            try:
+                _drive(task) if isinstance(task, DriveJob) else _index(task)
+            finally:
+                signal.signal(signal.SIGINT, signal.SIG_IGN)  # Let Ray shut down in peace.
         status = 0
     except SitelensError as error:
         logging.exception("The work on the cluster stopped")

@@ -124,15 +124,16 @@ def cancel(job_id: int) -> None:
     stored_jobs.cancel(open_store(), job_id)
 
 
-def resume(job_id: int | None = None, secrets: Mapping[str, str] = os.environ) -> list[int]:
+def resume(job_id: int | None = None, secrets: Mapping[str, str] | None = None) -> list[int]:
     """Carry on with a job, or with every paused or interrupted one. Returns their IDs.
 
-    A survey that has queries left takes its search engine's key from `secrets`.
+    A survey that has queries left takes its search engine's key from `secrets`, or else from the
+    environment.
     """
     from sitelens.core.worker.search_keys import handing_over
 
     ids = stored_jobs.unfinished_jobs(open_store()) if job_id is None else [job_id]
-    with handing_over(open_store(), ids, secrets):
+    with handing_over(open_store(), ids, os.environ if secrets is None else secrets):
         for each in ids:
             stored_jobs.requeue(open_store(), each)
         if any(stored_jobs.state(open_store(), each) != State.DONE for each in ids):

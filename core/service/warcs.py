@@ -1,6 +1,5 @@
 """Judging the sites in WARC files, and saving a scan's pages as one."""
 
-import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,12 +9,12 @@ from pathlib import Path
 from typing import Any, BinaryIO
 from uuid import uuid4
 
-from sitelens.core.errors import InputError, WorkerError, storage_errors
+from sitelens.core.errors import InputError, storage_errors
 from sitelens.core.records.scan import JobSource
 from sitelens.core.records.target import Target
 from sitelens.core.service.preferences import data_folder, load_settings, open_store
 from sitelens.core.settings import Settings
-from sitelens.core.store.warc_folders import WARC_FOLDER
+from sitelens.core.store.warc_folders import WARC_FOLDER, remove_if_unused
 
 MAX_UPLOAD_BYTES = 200 * 10**6
 Progress = Callable[[float], object]
@@ -116,7 +115,7 @@ def _submit(
             " WET and WAT files have none."
         )
     targets = index.targets() if only is None else (replace(t, warc=str(folder)) for t in only)
-    source = replace(source, details=source.details | {"warc": folder.name})
+    source = replace(source, details=source.details | {"warc": folder.name, "damaged": damaged})
     return WarcJob(submit(targets, settings, name=name, source=source), sites, pages, damaged)
 
 
@@ -159,10 +158,8 @@ def _new_folder() -> Iterator[Path]:
         folder.mkdir(parents=True)
     try:
         yield folder
-    except WorkerError:  # The job is queued, and will need the folder when it is resumed.
-        raise
     except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_if_unused(open_store(), folder.name)  # The job may have been queued nevertheless.
         raise
 
 

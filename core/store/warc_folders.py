@@ -17,7 +17,11 @@ def removed_with(store: Store, job_id: int) -> Iterator[None]:
         row = db.execute(f"SELECT {_NAME} FROM sources WHERE job_id = ?", (job_id,)).fetchone()
     yield
     if row and (name := str(row[0] or "")).isalnum():  # Through the API, details can be anything.
-        with store.read_transaction() as db:
-            is_needed = db.execute(f"SELECT 1 FROM sources WHERE {_NAME} = ?", (name,)).fetchone()
-        if not is_needed:
-            shutil.rmtree(store.folder / WARC_FOLDER / name, ignore_errors=True)
+        remove_if_unused(store, name)
+
+
+def remove_if_unused(store: Store, name: str) -> None:
+    with store.read_transaction() as db:
+        is_needed = db.execute(f"SELECT 1 FROM sources WHERE {_NAME} = ?", (name,)).fetchone()
+    if not is_needed:
+        shutil.rmtree(store.folder / WARC_FOLDER / name, ignore_errors=True)

@@ -65,6 +65,13 @@ def test_a_wacz_that_was_cut_short_gives_the_pages_that_it_has(tmp_path):
     assert bodies(index_of(tmp_path, wacz(packed(RECORDS))[:-30])) == PAGES
 
 
+def test_a_huge_record_is_passed_over_and_records_that_have_no_offset_are_counted(tmp_path):
+    video = record("https://a.example/v", bytes(2**23), headers=["Content-Type: video/mp4"])
+    assert bodies(index_of(tmp_path, video + b"".join(RECORDS))) == PAGES
+    content = packed([video, *RECORDS[:9], b"".join(RECORDS[9:])])
+    assert index_of(tmp_path, content).counts() == (1, 9, 1)
+
+
 BODY = b"<!doctype html><p>Caf\xe9</p>"
 ZIPPED = gzip.compress(BODY)
 

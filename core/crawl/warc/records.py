@@ -24,6 +24,7 @@ from sitelens.core.crawl.urls import normalise
 
 CHUNK = 2**15
 MAX_RECORD_BYTES = MAX_PAGE_BYTES + 2**17  # The rest of a longer record is passed over.
+MAX_GAP = 64  # Between records. The standard asks for two line breaks.
 GZIP = zlib.MAX_WBITS | 16
 VERSION = rb"WARC/\d\.\d{1,2}\r?\n"
 RECORD_START = re.compile(GZIP_MAGIC + b"\x08|" + VERSION)
@@ -86,13 +87,13 @@ def _cut(file: BinaryIO, offset: int) -> tuple[bytes, int]:
     """The record at this offset, and the offset of the next."""
     start = _bytes_at(file, offset, CHUNK)
     if start.startswith(GZIP_MAGIC):
-        data, following = _gzip_member(file, offset)
-        if len(data) < min(_sizes(data)[1], MAX_RECORD_BYTES):
+        data, unpacked, following = _gzip_member(file, offset)
+        if not 0 <= unpacked - _sizes(data)[1] <= MAX_GAP:
             raise DamagedRecord
         return data, following
     header, size = _sizes(start)
     data = _bytes_at(file, offset, min(size, MAX_RECORD_BYTES))
-    after = _bytes_at(file, offset + size, 64)
+    after = _bytes_at(file, offset + size, MAX_GAP)
     gap = len(after) - len(after.lstrip(b"\r\n"))
     # A record that was cut short runs on into the next, and may happen to end at a line break.
     runs_on = not b"WARC/".startswith(after[gap:][:5]) and re.search(VERSION, data[header:])
@@ -105,17 +106,20 @@ def _cut(file: BinaryIO, offset: int) -> tuple[bytes, int]:
     return data, offset + size + gap
 
 
-def _gzip_member(file: BinaryIO, offset: int) -> tuple[bytes, int]:
+def _gzip_member(file: BinaryIO, offset: int) -> tuple[bytes, int, int]:
+    """The start of what it holds, the size of all that it holds, and the offset after it."""
     file.seek(offset)
-    unpacker, data = zlib.decompressobj(GZIP), bytearray()
+    unpacker, data, size = zlib.decompressobj(GZIP), bytearray(), 0
     while not unpacker.eof:
         if not (packed := file.read(CHUNK)):
             raise DamagedRecord
         try:
-            data += unpacker.decompress(packed)[: MAX_RECORD_BYTES - len(data)]
+            more = unpacker.decompress(packed)
         except zlib.error:
             raise DamagedRecord from None
-    return bytes(data), file.tell() - len(unpacker.unused_data)
+        data += more[: MAX_RECORD_BYTES - len(data)]
+        size += len(more)
+    return bytes(data), size, file.tell() - len(unpacker.unused_data)
 
 
 def _sizes(data: bytes) -> tuple[int, int]:
