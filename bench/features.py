@@ -67,10 +67,10 @@ class Run:
     ) -> None:
         self.clock(feature, SCREEN, lambda: (act(), drawn(self.page, selector, text)))
 
-    def download(self, feature: str, label: str) -> None:
+    def download(self, feature: str, label: str, within: str = "body") -> None:
         def save() -> None:
             with self.page.expect_download() as download:
-                self.page.get_by_role("button").get_by_text(label, exact=True).click()
+                self.page.locator(within).get_by_role("button", name=label).click()
             download.value.path()
 
         self.clock(feature, SCREEN, save)
@@ -117,7 +117,7 @@ def stored_results(run: Run) -> None:
     for name in ("csv", "xlsx", "pages-csv", "pages-jsonl", "ublock", "disavow"):
         feature = f"Export `{name}` {size}"
         run.command(feature, "export", job_id, "--format", name, "-o", run.folder / name)
-        run.download(feature, FORMATS[name].label)
+        run.download(feature, FORMATS[name].label, f".st-key-export_{name}")
     queue = partial(run.page.goto, f"{run.url}/review?job={job_id}")
     run.screen(f"Open the review queue {size}", queue, "body", "Site 1 of")
     run.screen(f"Confirm and go on {size}", run.press("button", "Confirm"), "body", "Site 2 of")
