@@ -77,7 +77,7 @@ def _table(sites: JobSites, wanted: SiteFilter) -> None:
         widgets.empty_state("No site matches", "Clear the filters to see them all.")
         return
     st.caption(
-        f"Showing {len(positions):,} of {sites.totals.sites:,}. Choose Open for the evidence."
+        f"Showing {len(positions):,} of {sites.totals.sites:,}. Open a site for its evidence."
     )
     place = st.container()
     results = sites.results(positions[_page(len(positions), SITES_A_PAGE, "page")])
@@ -97,6 +97,7 @@ def _table(sites: JobSites, wanted: SiteFilter) -> None:
         )
     height = 37 + 35 * min(len(results), 16)
     with place:
+        widgets.show("lists.site_rows", results, table.to_dict("records"), sites.job.id)
         opened = clickable_table(
             table, table.index, "sites", column_config=columns, height=height, placeholder=""
         )

@@ -125,16 +125,17 @@ def _actions(scan: Scan, queue: Queue) -> None:
         ("Skip", "S", queue.beside(scan_id, 1, unreviewed=True), "On to a site with no review."),
         ("Next", "Right", following, None),
     ]
+    # The moves come first, since a double click on the list's Review button lands there.
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        for label, key, verdict in choices:
+        for label, key, to, help in moves:
             st.button(
                 label,
                 key=f"{label}_{scan_id}",
-                help=verdict and f"Record “{VERDICT_LABELS[verdict]}”, and go on.",
-                type="primary" if label == "Confirm" else "secondary",
+                help=help,
                 shortcut=key,
-                on_click=_decide,
-                args=(scan_id, verdict, following),
+                disabled=label == "Previous" and to == END,
+                on_click=_move,
+                args=(to,),
             )
         note = f"note_{scan_id}"
         st.text_input(
@@ -145,15 +146,15 @@ def _actions(scan: Scan, queue: Queue) -> None:
             key=note,
             on_change=lambda: review(scan_id, note=st.session_state[note]),
         )
-        for label, key, to, help in moves:
+        for label, key, verdict in choices:
             st.button(
                 label,
                 key=f"{label}_{scan_id}",
-                help=help,
+                help=verdict and f"Record “{VERDICT_LABELS[verdict]}”, and go on.",
+                type="primary" if label == "Confirm" else "secondary",
                 shortcut=key,
-                disabled=label == "Previous" and to == END,
-                on_click=_move,
-                args=(to,),
+                on_click=_decide,
+                args=(scan_id, verdict, following),
             )
 
 

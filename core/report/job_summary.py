@@ -106,8 +106,8 @@ def results_table(
     names, pages = other_names or {}, listed or {}
     optional: dict[str, list[Any]] = {
         "LLM-written": [wording.share(r) if r.verdict in JUDGED else "" for r in results],
-        "Listed pages": [_listed_labels(r, pages.get(r.scan_id, ())) for r in results],
         "Review": [_review(r) for r in results],
+        "Listed pages": [_listed_labels(r, pages.get(r.scan_id, ())) for r in results],
         "Network": [numbers.get(r.site) for r in results],
         "Language": [r.language and language_name(r.language) for r in results],
         "Remarks": [_remarks(r, names.get(r.site, ())) for r in results],

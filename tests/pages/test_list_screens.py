@@ -109,6 +109,11 @@ def test_a_placement_report_goes_through_the_queue_to_exclusions_and_a_report(
         assert page.url == address
         settle(page)
 
+        page.set_viewport_size({"width": 390, "height": 800})
+        badge = page.locator(".sl-site-rows .sl-badge").first.bounding_box()
+        assert badge["x"] + badge["width"] <= 390
+        page.set_viewport_size({"width": 1024, "height": 800})
+
         page.get_by_role("button", name="Download").click()
         exclusions, table = download(page, "Google Ads exclusions"), download(page, "CSV")
         page.keyboard.press("Escape")
