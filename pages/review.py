@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 import streamlit as st
 
@@ -45,8 +46,7 @@ def render() -> None:
     job = job_in_address()
     sites = JobSites(job, fresh=False)
     with st.container(horizontal=True, vertical_alignment="center"):
-        address = st.session_state.get(f"list_address_{job.id}", {"job": job.id})
-        widgets.link_to("job", "Back to the list", ":material/arrow_back:", **address)
+        widgets.link_to("job", "Back to the list", ":material/arrow_back:", **_list_address(job))
         progress = st.container(width="stretch")
         with st.popover("Filter and sort", icon=":material/filter_list:", type="tertiary"):
             wanted = job_filters.choose(sites, TO_REVIEW, job_filters.choose_amount(sites))
@@ -70,6 +70,12 @@ def _scan_in_address(job: Job, queue: Queue) -> int:
         # The address must name the site, or going back to it would show whichever is then first.
         widgets.go_to("review", replace=True, job=job.id, scan=first, **job_filters.in_address())
     return END
+
+
+def _list_address(job: Job) -> dict[str, Any]:
+    """The list as it was left. After a reload, only the filters that came from it are known."""
+    carried = {"job": job.id, **job_filters.in_address()}
+    return st.session_state.get(f"list_address_{job.id}", carried)
 
 
 def _reviewer() -> None:
@@ -183,4 +189,4 @@ def _end(job: Job, queue: Queue, left: int) -> None:
         if left:
             st.button("Review those that are left", on_click=_move, args=(queue.first(),))
         if st.button("Go to the list", type="primary"):
-            widgets.go_to("job", **st.session_state.get(f"list_address_{job.id}", {"job": job.id}))
+            widgets.go_to("job", **_list_address(job))

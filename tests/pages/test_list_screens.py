@@ -61,7 +61,7 @@ def test_a_placement_report_goes_through_the_queue_to_exclusions_and_a_report(
 
     with dashboard(shared_home) as url, chromium() as browser, tab(browser, url) as page:
         page.goto("/list")
-        page.locator("input[type=file]").set_input_files(file)
+        page.locator("input[type=file]").first.set_input_files(file)
         expect(page.get_by_text("Rows skipped: 3")).to_be_visible()
         assert flagged[0].paths == []
         page.get_by_role("button", name="Scan 30 sites").click()
@@ -146,7 +146,7 @@ def test_nothing_can_start_until_a_doubtful_column_is_chosen():
     app = screen("screen_list").run()
     app.text_area[0].set_value("Site A,Site B\na.com,c.com/1\nb.com,c.com/2\ne.com,d.com").run()
     assert "Choose the column" in app.warning[0].value
-    assert [button.label for button in app.button] == ["Preview"]
+    assert not any(button.label.startswith("Scan") for button in app.button)
     app.selectbox[0].select("Site B").run()
     assert list(app.dataframe[0].value["Site"]) == ["c.com", "d.com"]
     app.radio[0].set_value("pages").run()
