@@ -41,8 +41,7 @@ def render() -> None:
         reference = recheck.reference if recheck.outdated else get_reference(language)
         explanation = explain_page(visit, recheck)
         with words:
-            if visit.label:
-                widgets.show("texts.label_card", visit.label, reference, "page", language)
+            widgets.show("texts.label_card", visit.label, visit.scores, reference, "page", language)
             shaded_text(visit.text, explanation, language)
         with figures:
             weights_and_scores(explanation, visit.scores, reference)

@@ -35,25 +35,19 @@ def render() -> None:
 
 def _result(check: TextCheck) -> None:
     language = check.language or ENGLISH
-    name, reference = language_name(language), get_reference(language)
     if check.scores is None:
         raise InputError(
             "That is too little to score; paste a few paragraphs."
             if language == ENGLISH or check.tokens <= MIN_TOKENS
-            else f"This text seems to be in {name}, which Sitelens can't score."
+            else f"This text seems to be in {language_name(language)}, which Sitelens can't score."
         )
-    if not reference.measured:
-        st.info(
-            f"This text is in {name}. Sitelens hasn't passed its tests in that language, so the "
-            "score is an unmeasured leaning."
-        )
+    reference = get_reference(language)
     if check.tokens <= MIN_TOKENS:
         st.info(
             f"This text has {check.tokens} tokens (words or parts of words) and the tested pages "
             f"have over {MIN_TOKENS}, so it is misjudged more often than they were."
         )
-    if check.label:
-        widgets.show("texts.label_card", check.label, reference, "text", language)
+    widgets.show("texts.label_card", check.label, check.scores, reference, "text", language)
     scores = {name: score for name, score in check.scores.items() if name in reference.detectors}
     known = sorted(in_order(scores), key=lambda name: not reference.detectors[name].deciding)
     explanation = explain_text(check.text, language)

@@ -99,6 +99,14 @@ def score_ranks(scores: Mapping[str, float], reference: Reference) -> list[Score
     ]
 
 
+def leans_to_llm(scores: Mapping[str, float], reference: Reference) -> bool | None:
+    """Which side of the middle a text's deciding score is on, if it has one."""
+    deciding = [n for n, known in reference.detectors.items() if known.deciding and n in scores]
+    if not (deciding and reference.page_cuts):
+        return None
+    return scores[deciding[0]] > sum(reference.page_cuts) / 2
+
+
 def _beyond_human(score: float, detector: str, reference: Reference) -> float | None:
     if not (known := reference.detectors.get(detector)):
         return None

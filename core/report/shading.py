@@ -66,12 +66,6 @@ def excerpt(paragraphs: Paragraphs, characters: int) -> Paragraphs:
     return [spans for spans in kept if spans]
 
 
-def most_telling(text: str, explanation: Explanation, count: int) -> list[str]:
-    """The sentences that pushed hardest towards LLM, hardest first."""
-    pushing = sorted((s for s in explanation.sentences if s.part > 0), key=lambda s: -s.part)
-    return [text[sentence.start : sentence.end].strip() for sentence in pushing[:count]]
-
-
 def phrases(explanation: Explanation) -> tuple[list[str], list[str]]:
     """Those that weighed most towards LLM, and most towards people."""
     ordered = sorted(explanation.phrases, key=lambda pair: -abs(pair[1]))

@@ -1,13 +1,25 @@
 """The dashboard in a real browser. `tab` fails any test that meets an alert or another host."""
 
 import re
+from functools import partial
 from pathlib import Path
+from threading import Event
 from types import SimpleNamespace
 
 import httpx
 import psutil
 import pytest
-from browsing import button, choose_from_menu, chromium, click_on, dashboard, heading, settle, tab
+from browsing import (
+    PATIENCE_MS,
+    button,
+    choose_from_menu,
+    chromium,
+    click_on,
+    dashboard,
+    heading,
+    settle,
+    tab,
+)
 from homes import using_home
 from hostile import BAIT, hostile_blog
 from playwright.sync_api import expect
@@ -165,7 +177,7 @@ def test_leaving_out_reviewing_rescanning_comparing_and_deleting(page, served):
 
 
 def test_a_second_check_says_that_it_reused_the_first_and_can_be_deleted(page, blog):
-    site = blog(human_articles(6))
+    site = blog(human_articles(16))
     page.goto("/")
     check(page, site.url, "dblclick")
     expect(heading(page, "No LLM signal found")).to_be_visible()
@@ -179,12 +191,22 @@ def test_a_second_check_says_that_it_reused_the_first_and_can_be_deleted(page, b
     assert api.history(site.site) == []
 
 
-def test_a_stopped_scan_reads_as_cancelled(page, blog):
-    site = blog(human_articles(20))
-    [result] = api.results(api.submit(site.url, api.load_settings(delay=30)))
+def test_a_running_scan_gives_a_first_answer_and_a_stopped_one_reads_as_cancelled(page, blog):
+    site, stopped = blog(llm_articles(20)), Event()
+
+    def held_near_the_end(html, _):
+        if sum("/post-" in path for path in site.paths) > 16:
+            stopped.wait(PATIENCE_MS / 1000)
+        return html
+
+    posts = {path: html for path, html in site.routes.items() if "/post-" in path}
+    site.routes |= {path: partial(held_near_the_end, html) for path, html in posts.items()}
+    [result] = api.results(api.submit(site.url, api.load_settings(request_seconds=600)))
     page.goto(f"/site?scan={result.scan_id}")
-    button(page, "Stop").click()
+    expect(page.locator(".sl-interim")).to_contain_text("Mostly LLM-written")
+    button(page, "Stop").last.click()
     expect(heading(page, "This scan was cancelled")).to_be_visible()
+    stopped.set()
     expect(row_of(page, site.site)).to_contain_text("Cancelled")
 
 
@@ -297,6 +319,7 @@ def test_bad_input_gets_a_sentence_and_a_list_goes_to_its_preview(page, served):
 def test_a_path_and_an_archive_can_be_chosen(page, served):
     page.goto("/")
     button(page, "Archive, date and path").click()
+    expect(page.get_by_text("Only pages published since")).to_be_visible()
     page.get_by_role("radio", name="Wayback Machine").click()
     page.get_by_text("Judge only the pages under").click()
     expect(page.get_by_text("This path only")).to_be_visible()

@@ -118,6 +118,15 @@ def test_hidden_text_is_named_beside_the_verdict(scan):
     assert "Unseen words" in part("texts.page_facts", hiding.pages[0])
 
 
+def test_a_listed_page_has_its_own_label_and_is_no_part_of_the_sample(scan):
+    named = replace(scan.sample[0], listed=True)
+    target = replace(scan.target, listed=(named.url, "http://gone.example/a"))
+    listing = replace(scan, target=target, pages=(named, *scan.sample[1:]))
+    words = words_of(report_of(listing))
+    assert f"{named.url} LLM http://gone.example/a Not fetched" in words
+    assert "15 labelled LLM" in words
+
+
 def test_a_rescore_is_dated_by_its_pages(scan):
     fetched = scan.finished_at - timedelta(days=400)
     words = words_of(report_of(replace(scan, rescored=True, fetched_at=fetched)))
@@ -272,7 +281,6 @@ def test_sentences_are_shaded_by_their_part_and_keep_their_paragraphs():
     assert [[s.text for s in spans] for spans in shading.excerpt(paragraphs, 10)] == [
         ["Two dogs sat."]
     ]
-    assert shading.most_telling(text, explanation, 1) == ["Two dogs sat."]
     assert shading.phrases(explanation) == (["dogs"], ["cat"])
 
 
