@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from sitelens.core.service.preferences import data_folder
 from sitelens.core.settings import Settings
 
-# docs/scale.md says where these come from.
+# Round assumptions, which docs/scale.md states.
 SITE_BYTES = 8_000
 PAGE_BYTES = 50_000
 LIGHT_PAGE_BYTES = 1_000
 PAGES_OF_A_CLEARED_SITE = 8
-PAGES_OF_ANOTHER_SITE = 25
-CLEARED_SHARE = 0.8
+PAGES_OF_ANOTHER_SITE = 20
+CLEARED_SHARE = 0.6
 WORTH_SAYING = 10**9
 
 
