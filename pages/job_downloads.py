@@ -79,15 +79,17 @@ def _report(sites: JobSites, amount: str | None) -> None:
     column = amount if with_cost else None
     key = f"completing_{job_id}"
     quick = [each.scan_id for each in reported_sites(sites, column) if each.can_be_completed]
-    if quick and key not in st.session_state:
+    completing, tried = st.session_state.get(key, (None, []))
+    if set(quick) - set(tried):
         st.caption(
             f"A report rests on the full evidence, which {counted(len(quick), 'flagged site')} "
             "must first be read for. That takes some seconds for each."
         )
         if not st.button("Gather the full evidence", type="primary"):
             return
-        st.session_state[key] = start_completing(quick)
-    if (completing := st.session_state.get(key)) and get_job(completing).active:
+        completing = start_completing(quick)
+        st.session_state[key] = completing, quick
+    if completing and get_job(completing).active:
         st.fragment(_progress, run_every=1)(completing)
         return
     if quick:

@@ -30,6 +30,8 @@ def render(sites: JobSites) -> SiteFilter:
     survey = sites.survey
     with st.container():
         amount = _summary(sites) if totals.judged else None
+        if damaged := sites.details.get("damaged"):
+            st.caption(f"Damaged records skipped in the WARC files: {damaged:,}.")
         if survey and survey.skipped:
             with st.expander(f"Searches that failed and were skipped: {len(survey.skipped):,}"):
                 st.dataframe({"Query": list(survey.skipped), "Reason": [*survey.skipped.values()]})
@@ -124,7 +126,8 @@ def _networks(sites: JobSites) -> None:
         "platforms and large ad networks are ignored. Being in a network changes no verdict."
     )
     place = st.container()
-    shown = sites.networks[_page(len(sites.networks), NETWORKS_A_PAGE, "networks")]
+    page = _page(len(sites.networks), NETWORKS_A_PAGE, "networks")
+    shown = [sites.refreshed(network) for network in sites.networks[page]]
     with place:
         widgets.show("lists.network_list", shown, MEMBERS_SHOWN, sites.job.id)
 

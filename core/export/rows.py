@@ -82,7 +82,8 @@ def verdict_cells(
         if row.detail and result.verdict:
             fields |= _page_fields(row.detail, result, listed)
     elif row.site:
-        fields = {"site": row.site, "verdict": "not_scanned", "reason": "Its scan was deleted."}
+        why = "Its scan was deleted, or left out of a rescore."
+        fields = {"site": row.site, "verdict": "not_scanned", "reason": why}
     else:
         why = row.detail or "it names no site"
         fields = {"verdict": "skipped", "reason": f"The row was skipped: {why}."}

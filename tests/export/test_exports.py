@@ -124,7 +124,7 @@ def test_a_row_without_a_verdict_says_why():
     api.cancel(job_id)
     api.delete_scan(api.results(job_id)[1].scan_id)
     assert [(r["sitelens_verdict"], r["sitelens_reason"]) for r in records(job_id)[1:]] == [
-        ("not_scanned", "Its scan was deleted."),
+        ("not_scanned", "Its scan was deleted, or left out of a rescore."),
         ("not_scanned", "The job was cancelled before this site was finished."),
         ("skipped", "The row was skipped: an email address or a login."),
         ("skipped", f"The row was skipped: {HIDDEN_PLACEMENT}."),
