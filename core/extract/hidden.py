@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 
 from sitelens.core.extract.hints import hints_of, mask
 from sitelens.core.extract.markup import Element
-from sitelens.core.extract.outline import Block, Outline
+from sitelens.core.extract.outline import Block, Box, Outline
 from sitelens.core.extract.visibility import DESKTOP, PHONE, Screen
 from sitelens.core.profiles.writing import english_length, words
 from sitelens.core.records.page import Clue
@@ -70,7 +71,7 @@ def without_hidden(
             for block in affected
         }
     )
-    suspects = _suspects(hidden, shown)
+    suspects = _suspects(page, hidden, shown)
     if _size(suspects) >= _LEAST_FOR_A_CLUE:
         phone = Screen(root, url, sheets, PHONE)
         suspects = [each for each in suspects if phone.hidden_by(each.holder) is not None]
@@ -90,11 +91,11 @@ def _size(hidden: list[_Hidden]) -> float:
     return sum(english_length(" ".join(each.text.split())) for each in hidden)
 
 
-def _is_in(block: Block, hints: int) -> bool:
+def _is_in_theme(block: Block) -> bool:
     """A name on a wrapper of the whole page says nothing about one block."""
     *boxes, whole = block.box.lineage()
     return any(
-        hints_of(box) & hints and box.tag != "body" and box.end - box.start < 0.8 * whole.end
+        hints_of(box) & _THEME and box.tag != "body" and box.end - box.start < 0.8 * whole.end
         for box in boxes
     )
 
@@ -104,12 +105,12 @@ def _is_waiting_for_scripts(page: Outline, written: list[Block], hidden: list[_H
     unseen: dict[Block, float] = defaultdict(float)
     for each in hidden:
         unseen[each.block] += _size([each])
-    if sum(size for block, size in unseen.items() if not _is_in(block, _THEME)) < _SHORT_ARTICLE:
+    if sum(size for block, size in unseen.items() if not _is_in_theme(block)) < _SHORT_ARTICLE:
         return False
     seen = {
         block: max(block.size - unseen.get(block, 0), 0)
         for block in written
-        if block.unlinked > _LONG_LINE and not _is_in(block, _THEME)
+        if block.size - block.linked > _LONG_LINE and not _is_in_theme(block)
     }
     if sum(seen.values()) < _SHORT_ARTICLE:
         return True
@@ -129,10 +130,25 @@ def _is_in_article(block: Block) -> bool:
     return any(box.tag in ("article", "main") for box in block.box.lineage())
 
 
-def _suspects(hidden: list[_Hidden], shown: Outline) -> list[_Hidden]:
+def _suspects(page: Outline, hidden: list[_Hidden], shown: Outline) -> list[_Hidden]:
     """What is hidden for no ordinary reason: not a dialog, a notice or a copy for other screens."""
     visible = "\n".join(block.text for block in shown.blocks)
     is_ordinary = cache(_is_ordinary)
+    unseen = {each.block for each in hidden}
+    written = [
+        0,
+        *accumulate(
+            b.unlinked * (b.unlinked > _LONG_LINE and b not in unseen) for b in page.blocks
+        ),
+    ]
+
+    @cache
+    def is_waiting(box: Box | None) -> bool:
+        """Whatever its name, a box that holds much of the visible article is no dialog or card."""
+        if not box or written[box.end] - written[box.start] > 0.3 * written[-1]:
+            return False
+        return bool(hints_of(box) & _WAITING) or is_waiting(box.parent)
+
     return [
         each
         for each in hidden[:_MOST_SUSPECTS]
@@ -141,7 +157,7 @@ def _suspects(hidden: list[_Hidden], shown: Outline) -> list[_Hidden]:
         and not each.block.text.startswith("{")
         and each.block.kind in ("paragraph", "item", "quote", "cell")
         and not is_ordinary(each.cause)
-        and not _is_in(each.block, _WAITING)
+        and not is_waiting(each.block.box)
         and not (len(text := " ".join(each.text.split())) > 30 and text[:60] in visible)
     ]
 

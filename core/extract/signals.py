@@ -136,6 +136,7 @@ def _ai_disclosure(document: Document) -> Clue | None:
             and any(map(block.text.__contains__, names))
             and block.kind not in ("quote", "code", "caption", "data", "cell")
             and (block.kind != "heading" or block.box.tag[0] != "h")
+            and (block.kind != "item" or block.text.endswith("."))
             and block.linked < len(block.text)
             and (found := _DISCLOSURE.search(block.text.lower()))
             and not _is_quoted_or_supposed(block.text[: found.start()], block.text)

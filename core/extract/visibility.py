@@ -8,6 +8,7 @@ from urllib.parse import urljoin
 
 from tinycss2 import parse_component_value_list
 from tinycss2.color4 import Color, parse_color
+from w3lib.url import parse_data_uri
 
 from sitelens.core.extract.css import Cascade
 from sitelens.core.extract.markup import Element
@@ -53,11 +54,13 @@ _MAY_HIDE = re.compile(
     r"""\\|/\*|;\s*+(?:
       (?:display|(?:content-)?visibility) \s*:\s*+ (?:none|hidden|collapse|var|$)
     | (?:opacity|scale|zoom) \s*:\s*+ (?!1(?![\d%]))
-    | (?:max-)?(?:height|width) \s*:\s*+ (?:0|\.|[12]px)
+    | (?:max-)?(?:height|width) \s*:\s*+ (?:0|\.|[1-4]px)
     | font(?:-size)? \s*: [^;/]*? (?<![\d.-])(?:0(?![.\d])|[0-3](?:\.\d*)?p[xt]|0?\.[0-5]|\d\d?%)
-    | (?:left|right|top|inset|margin|text-indent|translate)[a-z-]* \s*: [^;]*? (?:\d{3}|-\d\d+r?em)
+    | (?:left|right|top|bottom|inset|margin|text-indent|translate)[a-z-]* \s*:
+      [^;]*? (?:\d{3}|-\d\d+r?em)
     | clip | (?:transform|filter) \s*: [^;]*? (?:scale|rotate[xy]|opacity|\d{3})
-    | (?:-webkit-text-fill-)?color \s*:\s*+ (?:trans|white|[\#](?:[ef]|\w{3}0\b|\w{6}0)|rgb|hsl)
+    | (?:-webkit-text-fill-)?color \s*:\s*+
+      (?:trans|\w*white|snow|ivory|[\#](?:[ef]|\w{3}0\b|\w{6}0)|rgb|hsl)
     | color \s*: (?=.*background) | background [^;]*+ (?=.*;\s*color)
     )""",
     re.X | re.S,
@@ -67,7 +70,7 @@ _PIXELS = {"em": 16, "rem": 16, "pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm":
 _PIXELS |= {"vw": DESKTOP / 100, "vh": 10, "ex": 8}
 _FAR_BEFORE, _FAR_AFTER = -900, 2500  # pixels; layouts shift things by less
 _SMALLEST_FONT, _FAINTEST, _LEAST_CONTRAST = 4, 0.1, 0.06
-_OFFSETS = {"left", "top", "right", "inset", "inset-inline-start"}
+_OFFSETS = {"left", "top", "right", "bottom", "inset", "inset-inline-start"}
 _SHIFTS = {"margin", "margin-left", "margin-top", "margin-inline-start", "translate"}
 _SIZES = {"height": "y", "max-height": "y", "width": "x", "max-width": "x"}
 _FUNCTION = re.compile(r"([a-z3]+)\(([^()]*)\)")
@@ -229,13 +232,14 @@ def _sheets(
         if (element.tag == "style" or "stylesheet" in element.get("rel", "").lower())
         and next(element.iterancestors("noscript", "template"), None) is None
     ]
-    unused = {e.get("data-href"): e.text or "" for e in elements if e.get("data-href")} | {**linked}
+    unused = dict(linked)  # What is left at the end was imported by another sheet.
     sheets, complete = [], True
     for element in elements:
         if element.tag == "style":
-            css = None if element.get("data-href") else element.text
+            css = element.text
         else:
-            css = unused.pop(_absolute(url, element.get("href", "")), None)
+            address = _absolute(url, element.get("href", ""))
+            css = _embedded(address) if address.startswith("data:") else unused.pop(address, None)
             complete &= css is not None or "font" in element.get("href", "")
         if css:
             sheets.append((css, element.get("media", "")))
@@ -250,6 +254,13 @@ def _absolute(url: str, href: str) -> str:
         return urljoin(url, href.strip())
     except ValueError:
         return ""
+
+
+def _embedded(address: str) -> str | None:
+    try:
+        return parse_data_uri(address).data.decode(errors="replace")
+    except ValueError:
+        return None
 
 
 def _presentation(element: Element) -> dict[str, str]:
@@ -296,7 +307,7 @@ def _is_clipped(style: Mapping[str, str]) -> bool:
         is_cut = style.get(f"overflow-{_SIZES[name]}", "visible") != "visible"
         # Embeds keep their shape with no height and a padding.
         is_padded = any("%" in style.get(f"padding{side}", "") for side in ("", "-top", "-bottom"))
-        if is_cut and not is_padded and re.fullmatch(r"0[a-z%]*|0?\.\d+px|[12]px", style[name]):
+        if is_cut and not is_padded and re.fullmatch(r"0[a-z%]*|0?\.\d+px|[1-4]px", style[name]):
             return True
     if style.get("clip", "").startswith("rect") and len(edges := _lengths(style["clip"])) == 4:
         return edges[1] - edges[3] <= 1 or edges[2] - edges[0] <= 1
@@ -358,7 +369,7 @@ def _font_size(value: str, inherited: float) -> float:
     relative = {"em": inherited, "%": inherited / 100}
     # A page may set its root's size to anything, so only a tiny share of it is sure to be small.
     return number * relative.get(
-        unit, 100 if unit == "rem" and number >= 0.1 else _PIXELS.get(unit, 1)
+        unit, 100 if unit == "rem" and number > 0.1 else _PIXELS.get(unit, 1)
     )
 
 

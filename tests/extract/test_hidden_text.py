@@ -10,6 +10,7 @@ DECOYS = [
     "Dogs travel free, but they must stay on the open deck and be kept on a lead the whole way.",
 ]
 DECOY, ARTICLE = paragraphs(DECOYS), paragraphs()
+EMBEDDED_SHEET = '<link rel="stylesheet" href="data:text/css,.a%7Bdisplay:none%7D">'
 FIRST, REST = paragraphs(PARAGRAPHS[:4]), paragraphs(PARAGRAPHS[4:])
 
 STYLES = """display:none | DISPLAY : NONE !important | display:/**/none | d\\69splay:none
@@ -84,6 +85,7 @@ def test_text_hidden_by_a_linked_style_sheet():
         blog("".join(f'<p class="d-none">{text}</p>' for text in DECOYS) + ARTICLE),
         blog(f"<div hidden><h2>Ferries</h2>{DECOY}</div>{ARTICLE}"),
         blog(f'<font color="#ffffff">{DECOY}</font>{ARTICLE}'),
+        blog(f'<div class="a">{DECOY}</div>{ARTICLE}', EMBEDDED_SHEET),
         blog(f"<x-note hidden>{DECOY}</x-note>{ARTICLE}"),
         blog(f'<a href="#b" hidden>Open</a><div id="b" hidden>{DECOY}</div>{ARTICLE}'),
         blog(f"<details><summary hidden>More</summary>{DECOY}</details>{ARTICLE}"),
@@ -91,7 +93,7 @@ def test_text_hidden_by_a_linked_style_sheet():
         blog(ARTICLE.replace("<p>", '<p><i style="font-size:0">{} </i>', 4).format(*DECOYS)),
         blog(ARTICLE.replace("</p>", '<span class="sr-only"> {}</span></p>', 4).format(*DECOYS)),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_text_hidden_in_other_places(html):
     assert_left_out_and_named(extracted(html))

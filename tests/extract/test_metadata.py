@@ -30,10 +30,40 @@ from sitelens.core.records.page import Signals
         ("", "<p>01/02/2024</p>", URL, None),
         ("", '<img src="/uploads/2020/01/02/a.jpg"><p>© 2023</p>', URL, None),
         ("", "", "https://example.test/2017/06/walls/", None),
+        ("", "<p>2/24/2021</p>", URL, "2021-02-24"),
+        ("", "<p>03.10.2021</p>", URL, "2021-10-03"),
+        ("", "<p>5 de marzo de 2021</p>", URL, "2021-03-05"),
+        ("", "<p>5. März 2021</p>", URL, "2021-03-05"),
+        ("", "<p>1er juillet 2021</p>", URL, "2021-07-01"),
+        ("", "<p>2021年3月5日</p>", URL, "2021-03-05"),
+        ("", "<p>2021년 3월 5일</p>", URL, "2021-03-05"),
+        ("", "<p>2021-02-30</p>", URL, None),
     ],
 )
 def test_the_date_is_stated_or_none(head, dateline, url, expected):
     assert extracted(plain(f"<h1>Walls</h1>{dateline}{paragraphs()}", head), url).date == expected
+
+
+def dated(day):
+    return f'<time datetime="{day}">{day}</time>'
+
+
+@pytest.mark.parametrize(
+    ("below", "expected"),
+    [
+        (f'<div class="wp-block-post-date">{dated("2022-08-14")}</div>', "2022-08-14"),
+        (f'<footer class="entry-footer">Published {dated("2022-08-14")}</footer>', "2022-08-14"),
+        ("<p>Posted on April 13, 2023</p>", "2023-04-13"),
+        (f'<div id="comments"><p>{dated("2022-08-14")}</p></div>', None),
+        (f'<aside><p class="post-date">{dated("2022-08-14")}</p></aside>', None),
+        (f'<ul><li><a href="/gates/">Gates</a> {dated("2022-08-14")}</li></ul>', None),
+        (f"<p>{dated('2022-08-14')}</p><p>{dated('2021-01-02')}</p>", None),
+        (f"<p>Updated {dated('2022-08-14')}</p>", None),
+    ],
+    ids=range(8),
+)
+def test_a_date_under_the_article_must_be_its_own(below, expected):
+    assert extracted(plain(f"<h1>Walls</h1>{paragraphs() * 2}{below}")).date == expected
 
 
 def test_title_and_canonical():

@@ -1,13 +1,20 @@
+import asyncio
 import json
+import multiprocessing
+from contextlib import closing
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markup import PARAGRAPHS, PROSE, URL, blog, paragraphs, plain, reason
+from temperamental import temperamental
 
 from sitelens.core.cli import main
 from sitelens.core.pipeline.page import extract_page
+from sitelens.core.records.fetch import Fetched
+from sitelens.core.records.page import Page
+from sitelens.core.worker.extractors import Extractors, child_count
 
 ACCENTED = "“We’ll go to the café,” she said — it’s only £3 for a crème brûlée."
 
@@ -30,12 +37,20 @@ def test_encodings(encoding, header, meta):
     assert extract_page(URL, body, f"text/html{header}").prose == f"{PROSE}\n{ACCENTED}"
 
 
+ATTRIBUTES = b" ".join(b"a%d=1" % number for number in range(50_000))
 BAD = {
     "nothing": (b"", "empty"),
     "only a comment": (b" <!-- soon --> ", "empty"),
     "only tags": (b"<html><body><div></div>", "empty"),
     "too many bytes": (b"x" * 10_000_001, "too_large"),
     "too many elements": (b"<br>" * 100_001, "too_large"),
+    "too many attributes": (b"<p " + ATTRIBUTES + b">Hello.", "too_large"),
+    "those in disguise": (b'<script>"<!--"</script><P a=">"/' + ATTRIBUTES + b">", "too_large"),
+    "those on a script": (b"<script " + ATTRIBUTES + b"></script>", "too_large"),
+    "too many style tests": (
+        b"<style>" + b"[a] i{opacity:0}" * 1000 + b"</style>" + b"<p><i>It held.</i>" * 1000,
+        "too_large",
+    ),
     "deep boxes": (b"<div>" * 50_000, "too_deep"),
     "deep spans": (b"<span>" * 600, "too_deep"),
 }
@@ -45,6 +60,28 @@ BAD = {
 def test_a_bad_page_has_a_reason(name):
     body, expected = BAD[name]
     assert reason(extract_page(URL, body, "text/html")) == expected
+
+
+def test_a_script_that_looks_like_a_long_tag_is_no_bad_page():
+    html = plain(paragraphs(), f"<script>if (a <b {ATTRIBUTES.decode()}) {{}}</script>")
+    assert extract_page(URL, html.encode(), "text/html").prose == PROSE
+
+
+def test_slow_pages_do_not_hold_up_another_sites():
+    async def main():
+        with closing(Extractors(temperamental, seconds=3)) as extractors:
+            urls = ["sleep"] * child_count() + ["fine"]
+            pages = [extractors.extract(Fetched(url, b"", ""), strict=False) for url in urls]
+            tasks = list(map(asyncio.ensure_future, pages))
+            first = await next(asyncio.as_completed(tasks))
+            for child in multiprocessing.active_children():
+                if child not in before:
+                    child.kill()
+            await asyncio.gather(*tasks)
+            return first
+
+    before = multiprocessing.active_children()
+    assert asyncio.run(main()) == Page(url="fine")
 
 
 PIECES = """<p> </p> <div> </div> <a\thref="http://[x"> </a> <h1> <h2> </h2> <table> <td> <th> <li>

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 
 from sitelens.core.records.page import Page
 
@@ -9,6 +10,8 @@ from sitelens.core.records.page import Page
 def temperamental(fetched, strict):
     if fetched.url == "hang":
         re.match(r"(a+)+$", "a" * 99 + "!")
+    if fetched.url == "sleep":
+        time.sleep(60)
     if fetched.url == "crash":
         os._exit(1)
     return Page(url=fetched.url)
