@@ -36,7 +36,8 @@ def article(code, count=24, seed=0):
 
 @pytest.mark.parametrize("code", SENTENCES)
 def test_a_page_is_kept_with_its_language(code):
-    lines = article(code)
+    sentences = article(code)
+    lines = [" ".join(sentences[at : at + 3]) for at in range(0, len(sentences), 3)]
     page = extracted(blog(paragraphs(lines)))
     assert (page.rejection, page.language, page.prose) == (None, code, "\n".join(lines))
     assert language_name(code).isalpha() and language_name(code) != code
