@@ -95,7 +95,7 @@ def main() -> None:
         tour(page, scan.scan_id, defaultdict(list))  # Imports and the browser's cache warm up.
         for _ in range(rounds):
             tour(page, scan.scan_id, idle)
-        job_id = api.submit([blog.url for blog in blogs[1:]])
+        job_id = api.submit([blog.url for blog in blogs[1:]], api.load_settings(depth="full"))
         for _ in range(rounds):
             tour(page, scan.scan_id, busy)
         if not api.job(job_id).active:
