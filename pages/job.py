@@ -1,5 +1,7 @@
 """A job: its progress and controls, and its results as they arrive."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from sitelens.core.errors import InputError
@@ -81,18 +83,19 @@ def _review_button(sites: JobSites) -> None:
         type="primary" if totals.unreviewed else "secondary",
         key="review",
     ):
-        widgets.go_to("review", job=sites.job.id, **job_filters.in_address())
+        widgets.go_to("review", replace=False, job=sites.job.id, **job_filters.in_address())
 
 
 def _controls(job: Job) -> None:
     stopped = job.state in (State.DONE, State.CANCELLED)
     failed = job.retryable
-    for label, icon, action, offered in [
+    controls: list[tuple[str, str, Callable[[int], object], object]] = [
         ("Pause", "pause", pause, job.active),
         ("Resume", "play_arrow", resume, not job.active and job.state != State.DONE),
         ("Cancel", "close", cancel, not stopped),
         (f"Retry {failed:,} failed", "refresh", retry, failed and job.state == State.DONE),
-    ]:
+    ]
+    for label, icon, action, offered in controls:
         if offered and st.button(label, icon=f":material/{icon}:"):
             action(job.id)
             st.rerun()

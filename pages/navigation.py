@@ -18,6 +18,7 @@ def install() -> None:
 
 def go_to(url_path: str, *, replace: bool = False, **query: Any) -> NoReturn:
     """Open another screen. With `replace`, Back passes over the one that is left."""
+    query = {name: value for name, value in query.items() if value is not None}
     path = "./" if url_path == "home" else url_path
     address = f"{path}?{urlencode(query, doseq=True, safe=',')}".rstrip("?")
     move = json.dumps({"id": uuid4().hex, "address": address, "replace": replace})

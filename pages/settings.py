@@ -70,7 +70,7 @@ def _ask(now: Settings) -> dict[str, Any]:
 
 def _models(now: Settings) -> None:
     st.markdown("The small models run on any computer, and score every scan.")
-    cached_offers = st.cache_data(_offers, ttl=60, show_spinner="Looking for a GPU.")
+    cached_offers = st.cache_data(ttl=60, show_spinner="Looking for a GPU.")(_offers)
     for offer in cached_offers(now.device, now.precision):
         name = widgets.literal(offer.label)
         if now.profile == offer.profile:

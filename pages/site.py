@@ -141,4 +141,6 @@ def _stopped(job: Job) -> None:
     else:
         st.subheader(f"This scan was {job.state}", anchor=False)
     label = "Carry on" if job.total == 1 else "Carry on with the whole list"
-    st.button(label, icon=":material/play_arrow:", type="primary", on_click=resume, args=(job.id,))
+    if st.button(label, icon=":material/play_arrow:", type="primary"):
+        resume(job.id)
+        st.rerun()

@@ -60,7 +60,7 @@ def toolbar(scan: Scan) -> None:
 def scan_anew(scan: Scan, **changes: Any) -> None:
     list_id = widgets.number_in_address("job")
     scan_id = scan_again(scan.scan_id, list_id, **changes)
-    widgets.go_to("site", scan=scan_id, **{"job": list_id} if list_id else {})
+    widgets.go_to("site", scan=scan_id, job=list_id)
 
 
 def rescore_pages(scan: Scan) -> None:

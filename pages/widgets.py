@@ -126,7 +126,7 @@ def choose_detector(label: str, names: Sequence[str], key: str, default: str) ->
 
 
 def open_result(result: Result) -> None:
-    go_to("site", scan=result.scan_id, **{"reused": 1} if result.reused else {})
+    go_to("site", scan=result.scan_id, reused=1 if result.reused else None)
 
 
 def scan_in_address() -> Scan:

@@ -7,6 +7,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from functools import partial
+from typing import cast
 
 from lxml import etree
 from python_calamine import (
@@ -63,7 +64,8 @@ def workbook_tables(data: bytes, archive: zipfile.ZipFile) -> list[Table]:
 def _rows(sheet: CalamineSheet, links: Links) -> Iterator[TableRow]:
     # Calamine gives the empty rows above the first cell, but not the empty columns before it.
     before = sheet.start[1] if sheet.start else 0
-    for index, row in enumerate(sheet.iter_rows(preserve_errors=True)):
+    rows = cast(Iterator[list[object]], sheet.iter_rows(preserve_errors=True))
+    for index, row in enumerate(rows):
         cells = values = [*[""] * before, *map(_cell, row)]
         if behind := links.get(index):
             values = [_linked(cell, behind.get(column)) for column, cell in enumerate(cells)]

@@ -1,7 +1,7 @@
 """A job's results as files, written a batch of sites at a time."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
@@ -93,7 +93,7 @@ def _write_rows(job: Job, format: str, out: BinaryIO, language: str | None) -> N
         [*_padded(spreadsheets.converted(row.cells, converters), width), *added] if added else []
         for row, added in _rows_with_verdicts(job, sheet, language)
     )
-    table = chain(start.rows[:above], [rows.header(names)], body)
+    table = chain[Sequence[Value]](start.rows[:above], [rows.header(names)], body)
     if format == "csv":
         delimiter = start.delimiter.replace(" ", ",")
         spreadsheets.write_csv(table, out, delimiter, spreadsheets.decimal_mark(start))
