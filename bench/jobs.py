@@ -36,7 +36,6 @@ from sitelens.core.service.preferences import open_store
 from sitelens.core.settings import home
 from sitelens.core.store import progress, queueing
 from sitelens.core.store.database import Store
-from sitelens.core.worker.batches import BATCH
 
 WARM_UP = "This sentence is here only so that the models are loaded before any timing starts. " * 9
 
@@ -113,7 +112,8 @@ def batch(options: argparse.Namespace) -> None:
     with new_home():
         scoring = TextScorer(api.load_settings(), home())
         scoring.scores([WARM_UP])
-        steps = [texts[start : start + 2 * BATCH] for start in range(0, len(texts), 2 * BATCH)]
+        size = 2 * scoring.batch_size()
+        steps = [texts[start : start + size] for start in range(0, len(texts), size)]
         alone = timed(lambda: [scoring.scores(step) for step in steps])
     print(
         f"{len(texts)} pages of {len(sites)} sites: {len(texts) / seconds:.2f} a second in a job"
