@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
 
+from sitelens.core.crawl.actions import ACTION, changes_state
 from sitelens.core.crawl.urls import (
-    ACTION,
-    changes_state,
     draw_order,
     in_scope,
     normalise,

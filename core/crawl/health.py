@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from sitelens.core.crawl.http.client import MAX_PAGE_BYTES
 from sitelens.core.crawl.http.reply import FetchError, Reply
-from sitelens.core.crawl.walls import require_no_wall
+from sitelens.core.crawl.walls import is_parked, require_no_wall
 from sitelens.core.records.fetch import SiteUnavailable
 from sitelens.core.records.rejection import CLOSED_ADDRESS, NO_ANSWER, Reason
 from sitelens.core.records.remedy import Remedy
@@ -57,8 +57,7 @@ def require_answer(reply: Reply) -> None:
     if reply.status in (401, 402, 403, 451):
         raise FetchError(Reason.REFUSED, status)
     if not reply.ok:
-        may_pass = reply.status >= 500 or reply.status == 408
-        raise FetchError(Reason.SERVER_ERROR if may_pass else Reason.HTTP_ERROR, status)
+        raise FetchError(Reason.SERVER_ERROR if reply.may_pass else Reason.HTTP_ERROR, status)
 
 
 def require_page(reply: Reply) -> Reply:
@@ -69,6 +68,12 @@ def require_page(reply: Reply) -> Reply:
         )
     if reply.truncated:
         raise FetchError(Reason.TOO_LARGE, f"the page is over {MAX_PAGE_BYTES >> 20} MiB")
+    return reply
+
+
+def require_saved_page(reply: Reply) -> Reply:
+    if is_parked(require_page(reply)):
+        raise FetchError(Reason.PARKED, "the domain was parked when this copy was saved")
     return reply
 
 
@@ -95,7 +100,7 @@ class Health:
         self.answered()
 
     def note(self, error: FetchError) -> None:
-        """Keep what may stop_for a site that gives no page at all."""
+        """Keep what may explain a site that gives no page at all."""
         self._obstacles[error.reason] += 1
         self._examples[error.reason] = error
 

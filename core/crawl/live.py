@@ -5,10 +5,11 @@ import heapq
 from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import aclosing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import islice
 
+from sitelens.core.crawl.ads_txt import fetch_sellers
 from sitelens.core.crawl.archives.wayback import recent_addresses
 from sitelens.core.crawl.browser import Browser
 from sitelens.core.crawl.frontier import MAX_WAITING, Skip
@@ -28,9 +29,9 @@ from sitelens.core.crawl.locate import (
 from sitelens.core.crawl.rendering import EMPTY_TEXT, Renderer
 from sitelens.core.crawl.robots import FORBIDDEN, Robots, Rules, no_rules
 from sitelens.core.crawl.site import Site
-from sitelens.core.crawl.site_files import SHEET, StyleSheets, fetch_sellers
 from sitelens.core.crawl.sitemap_tree import SitemapTree
 from sitelens.core.crawl.sitemaps import Sitemap
+from sitelens.core.crawl.style_sheets import SheetRequests
 from sitelens.core.crawl.urls import draw_order, normalise, on_origin, origin_of, page_key
 from sitelens.core.records.fetch import Fetched
 from sitelens.core.records.rejection import TURNED_AWAY, Reason, Rejection
@@ -87,7 +88,7 @@ class LiveSite(Site):
         self._given = target.url
         self._sitemaps = SitemapTree(client, robots, front.url)
         self._renderer = Renderer(tools.browser, client, robots)
-        self._sheets = StyleSheets(lambda url: client.get(url, SHEET, check=robots.check))
+        self._sheet_requests = SheetRequests(client, robots)
         self._in_hand: dict[str, Reply] = {}
         """By page key: pages that were fetched before they were drawn."""
         self._old_hosts: dict[str, bool] = {}
@@ -121,16 +122,17 @@ class LiveSite(Site):
     def _was_turned_away(self) -> bool:
         return any(error.reason in TURNED_AWAY for error in self._client.failures.values())
 
-    async def _style_sheets(self, page: Reply) -> tuple[tuple[str, str], ...]:
-        return await self._sheets.of(page)
+    async def _get_sheet(self, url: str, page: Reply) -> Reply:
+        return await self._sheet_requests.get(url, page)
 
     async def render(self, fetched: Fetched) -> Fetched | Rejection:
         try:
             body = await self._renderer.render(fetched.url, fetched.body, fetched.content_type)
         except FetchError as error:
             return error.rejection
-        rendered = replace(
-            fetched, body=body, content_type="text/html; charset=utf-8", rendered=True
+        sheets = await self._sheets.of(Reply(fetched.url, 200, {}, body))  # Scripts link more.
+        rendered = Fetched(
+            fetched.url, body, "text/html; charset=utf-8", rendered=True, sheets=sheets
         )
         self.remember(rendered)
         return rendered

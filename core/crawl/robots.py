@@ -18,6 +18,7 @@ from sitelens.core.records.remedy import Remedy
 from sitelens.core.records.verdict import Verdict
 
 MAX_ROBOTS_BYTES = 512 * 2**10
+ROBOTS = Terms(limit=MAX_ROBOTS_BYTES)
 MAX_ORIGINS = 10
 MAX_MATCHING_SECONDS = 10.0
 AGENT_LINE = re.compile(r"\s*user[-\s]*agent\b[\s:]*([\w*-]*)", re.IGNORECASE)
@@ -78,8 +79,8 @@ def _with_plain_agent(line: str) -> str:
 class Robots:
     """The rules of each origin that one scan touches."""
 
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, client: Client, terms: Terms = ROBOTS) -> None:
+        self._client, self._terms = client, terms
         self._rules: dict[str, Rules] = {}
 
     async def rules(self, url: str) -> Rules:
@@ -97,12 +98,12 @@ class Robots:
 
     async def _fetch(self, origin: str) -> Rules:
         try:
-            reply = await self._client.get(f"{origin}/robots.txt", Terms(limit=MAX_ROBOTS_BYTES))
+            reply = await self._client.get(f"{origin}/robots.txt", self._terms)
         except FetchError as error:
             if error.reason in (Reason.REDIRECT, Reason.CHANGES_STATE):  # Section 2.3.1.2.
                 return no_rules()
             raise
-        if reply.status == 429 or reply.status >= 500:  # Section 2.3.1.4: all is forbidden.
+        if reply.may_pass:  # Section 2.3.1.4: all is forbidden.
             require_no_wall(reply)
             raise FetchError(
                 Reason.ROBOTS_UNAVAILABLE,

@@ -9,6 +9,7 @@ from sitelens.core.crawl.frontier import Frontier, Skip
 from sitelens.core.crawl.health import Health, unavailable
 from sitelens.core.crawl.http.client import Client
 from sitelens.core.crawl.http.reply import FetchError, Reply
+from sitelens.core.crawl.style_sheets import StyleSheets
 from sitelens.core.crawl.urls import host_of, normalise, page_key, untracked
 from sitelens.core.records.fetch import Candidate, CrawlSummary, Fetched, SiteUnavailable
 from sitelens.core.records.rejection import Reason, Rejection
@@ -27,6 +28,7 @@ class Site(ABC):
         self._picked = picked
         self._frontier = Frontier(url, scope, client.settings.seed, skip)
         self._health = Health(self._stop_for)
+        self._sheets = StyleSheets(self._get_sheet)
         self._visited: set[str] = set()
         self._found_by: list[str] = []
         self._days: Counter[str] = Counter()
@@ -85,7 +87,7 @@ class Site(ABC):
         except FetchError as error:
             self._health.failed(error)
             return error.rejection
-        sheets = await self._style_sheets(reply)
+        sheets = await self._sheets.of(reply)
         fetched = Fetched(reply.url, reply.body, reply.content_type, sheets=sheets)
         self.remember(fetched)
         return fetched
@@ -121,9 +123,6 @@ class Site(ABC):
             self.notes.append(f"{what}: {error.detail}.")
         self._incomplete = True
 
-    async def _style_sheets(self, page: Reply) -> tuple[tuple[str, str], ...]:
-        return ()
-
     def _stop_for(self, error: FetchError) -> SiteUnavailable:
         return unavailable(error)
 
@@ -141,3 +140,6 @@ class Site(ABC):
 
     @abstractmethod
     async def _get_page(self, url: str) -> Reply: ...
+
+    @abstractmethod
+    async def _get_sheet(self, url: str, page: Reply) -> Reply: ...

@@ -8,8 +8,6 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 import idna
 
-from sitelens.core.records.rejection import Reason, Rejection
-
 MAX_URL_LENGTH = 2000
 DEFAULT_PORTS = {"http": 80, "https": 443}
 HOST_NAME = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
@@ -22,33 +20,6 @@ TRACKING = re.compile(
     r"|(ref|source|share)=\D",  # ?ref=123 may well name a page.
     re.IGNORECASE,
 )
-# An article may be called "delete" or "like", so alone such a word marks no action.
-_VERB = (
-    r"(?:add|remove|delete|trash|empty|clear|buy|(?:up|down)?vote|(?:un|dis)?like"
-    r"|(?:un)?follow|(?:un)?subscribe|favou?rite|bookmark|approve|confirm|cancel)"
-)
-_STORE = r"(?:cart|basket|bag|wish_?-?list|compare|favou?rites?|quote)"
-_PLAIN_ACTION = (
-    rf"(?:add|remove|delete|move)[-_]?(?:to|from)[-_]?{_STORE}|(?:log|sign)[-_]?(?:out|off)"
-    rf"|(?:empty|clear)[-_]?{_STORE}|buy[-_]?now|unsubscribe|opt[-_]?out"
-)
-ACTION_PATH = re.compile(
-    rf"/(?:{_PLAIN_ACTION})(?:\.\w{{2,4}})?(?:/\d[^/]*)*/?$"
-    rf"|[/_]{_STORE}/(?:index/)?(?:{_VERB}|change|update)(?:[/.]|$)|/cart/\d+:\d|^/discount/[^/-]+$"
-    rf"|(?<!/\d\d\d\d)(?<!/\d\d\d\d/\d\d)/(?!(?:19|20)\d\d/)\d+/{_VERB}/?$"
-    rf"|/{_VERB}/(?!(?:19|20)\d\d\b)\d+/?$"
-    rf"|/{_VERB}\.(?:php|aspx?|cgi)$"
-    r"|/wp-(?:cron|comments-post)\.php$|/(?:form_key|uenc)/",
-    re.IGNORECASE,
-)
-ACTION_PARAMETER = re.compile(
-    rf"(?:[\w-]*[-_])?(?:{_PLAIN_ACTION})(?:=|$)|(?:{_VERB}|undo|apply)(?:[-_]\w+)?="
-    r"|(?:\w+nonce|_?csrf\w*|authenticity_token|form_key|sesskey)="
-    rf"|(?:\w*action|act|do|op|cmd|task|mode|route|wc-ajax)=(?:.*[-_./])?"
-    rf"(?:{_PLAIN_ACTION}|{_VERB}|rate|flag|(?:un)?watch)(?:[-_./]|$)",
-    re.IGNORECASE,
-)
-ACTION = Rejection(Reason.CHANGES_STATE, "it would change something, such as a basket or a login")
 
 
 def normalise(link: str, base: str = "") -> str | None:
@@ -116,14 +87,6 @@ def untracked(url: str) -> str:
     address, _, query = url.partition("?")
     kept = "&".join(pair for pair in query.split("&") if pair and not TRACKING.match(pair))
     return f"{address}?{kept}" if kept else address
-
-
-def changes_state(url: str) -> bool:
-    """Whether asking for it would fill a basket, cast a vote, log out or the like."""
-    address, _, query = url.partition("?")
-    if ACTION_PATH.search(unquote(address.removeprefix(origin_of(address)))):
-        return True
-    return bool(query) and any(ACTION_PARAMETER.match(unquote(pair)) for pair in query.split("&"))
 
 
 def on_origin(url: str, origin: str) -> str:

@@ -314,3 +314,15 @@ def test_a_pages_link_is_to_the_capture_that_the_archive_really_sent(web):
     links = from_wayback(archive).summary.captures
     assert links[f"{SITE}/blog/post-0"] == f"{archive.url}/web/20210501000007/{SITE}/blog/post-0"
     assert links[f"{SITE}/blog/post-1"] == f"{archive.url}/web/20210601120000/{SITE}/blog/post-1"
+
+
+def test_a_capture_comes_with_the_style_sheets_that_the_archive_has(web):
+    links = ["/a.css", "/lost.css", "https://cdn.example.org/b.css"]
+    page = Answer("".join(f"<link rel=stylesheet href={to}>" for to in links), headers=[MEMENTO])
+    replay, sheet = "/web/20210601120000id_/", Answer("a {}", type="text/css", headers=[MEMENTO])
+    kept = [SITE + links[0], links[2]]
+    sheets = {replay + url: sheet for url in kept} | {replay + SITE + links[1]: Answer(status=404)}
+    archive = web(wayback_routes() | {"*": page} | sheets)
+    result = from_wayback(archive, want=2)
+    assert [[url for url, _ in page.sheets] for page in result.pages] == [kept] * 2
+    assert (sum(".css" in path for path in archive.paths), result.summary.failures) == (3, 0)

@@ -8,9 +8,9 @@ import pytest
 import trustme
 from crawling import Answer, blog, crawl, index, linking, posts, redirect, urlset
 
+from sitelens.core.crawl.actions import changes_state
 from sitelens.core.crawl.http.guard import Guard
 from sitelens.core.crawl.links import refresh_target
-from sitelens.core.crawl.urls import changes_state
 
 NAMES = dict.fromkeys(["a.test", "old.test", "login.test", "consent.b.test"], "127.0.0.1")
 
@@ -55,6 +55,18 @@ def test_a_consent_or_login_host_is_a_wall_and_no_move(web, host, kind, path, ro
     stop = crawl(site.named("a.test"), names=NAMES).stop
     assert stop.verdict == "blocked"
     assert f"{kind} wall ({host}" in stop.reason
+
+
+@pytest.mark.parametrize("pages", [["/"], posts(20)])
+def test_so_is_a_consent_page_on_the_site_itself(web, pages):
+    away = {path: redirect(f"/cookiewall/?to={path}") for path in pages}
+    stop = crawl(web(blog() | away | {"/cookiewall/": "<p>We value your privacy.</p>"}).url).stop
+    assert (stop.verdict, "consent wall" in stop.reason) == ("blocked", True)
+
+
+def test_an_article_about_consent_is_not(web):
+    moved = {"/blog/post-0": redirect("/ethics/consent/"), "/ethics/consent/": "Text"}
+    assert crawl(web(blog(1) | moved).url).paths == ["/ethics/consent/"]
 
 
 def test_a_sitemap_served_with_status_404_is_used(web):
@@ -167,10 +179,18 @@ ACTIONS = """/shop/?add-to-cart=5 /?add_to_wishlist=5&_wpnonce=a /cart/?remove_i
 /cart/add?id=5 /cart/123:1 /checkout/cart/add/product/5/ /index.php?route=checkout/cart/add
 /?action=yith-woocompare-add-product /wp-login.php?action=logout /logout /user/sign-out/
 /posts/17/upvote /like/17 /vote.php?id=3 /?vote=up /unsubscribe/ /p?a=1&do=delete
-/shop?wc-ajax=add_to_cart /index.php?title=A&action=watch /shop/?ADD%2DTO%2DCART=1""".split()
+/shop?wc-ajax=add_to_cart /index.php?title=A&action=watch /shop/?ADD%2DTO%2DCART=1
+/cart.php?a=add&pid=1 /add-to-cart/blue-shoes /flag/flag/bookmarks/5?token=abc /?rate=5
+/newsletter/confirm/9f8a7b6c5d4e3f2a1b /unsubscribe/abcdef123456 /?mylogout= /session/destroy
+/?setCurrency=EUR /language/switch/de /forum/mark-read /wishlist/toggle/5 /posts/my-post/upvote
+/Basket/AddItem?id=3 /?coupon_code=X /user/logout/confirm /?action=purge /cart?id=1;add=1
+/?poll_vote=3 /add_cart.asp?id=3 /?Cart%5Badd%5D=1 /posts/5/rate/4 /vote/up/12
+/Logout;jsessionid=1""".split()
 ARTICLES = """/blog/how-to-add-to-cart /blog/how-to-unsubscribe /docs/sql/delete/ /2024/05/like/
 /vote/why-it-matters /index.php?title=A&action=view /?p=5 /reviews/best-shopping-cart/
-/report/2024 /blog/logout-best-practice /?address=3 /?do=article&id=4 /report/1234""".split()
+/report/2024 /blog/logout-best-practice /?address=3 /?do=article&id=4 /report/1234
+/docs/change-language/ /docs/language/switch/ /api/session/destroy-all /?a=17 /?lang=en&p=5
+/buy/refrigerators /vote/election-2024-results /docs/toggle/ /?mark=ford""".split()
 
 
 def test_links_that_change_state_are_told_from_articles():

@@ -179,3 +179,14 @@ def test_a_stall_of_the_whole_machine_is_not_the_sites_time(web, monkeypatch):
         return (await asyncio.gather(scan, stall()))[0]
 
     assert len(with_crawler(both).pages) == 3
+
+
+@pytest.mark.parametrize(
+    "failure", [Answer("junk", headers=[("Content-Encoding", "gzip")]), Answer(status=408)]
+)
+@pytest.mark.parametrize("lasts", [False, True])
+def test_a_damaged_reply_is_passing_trouble_too(web, failure, lasts):
+    routes = blog(3)
+    flaky = failure if lasts else in_turn(failure, routes["/sitemap.xml"])
+    result = crawl(web(routes | {"/sitemap.xml": flaky}).url)
+    assert (len(result.pages), result.summary.incomplete) == (0 if lasts else 3, lasts)

@@ -146,3 +146,13 @@ def test_no_change_to_a_header_makes_the_reader_fail(tmp_path):
             changed[draw.randrange(260)] = draw.choice(b"\0\r\n :9\xff[<")
         (path := tmp_path / "one.warc").write_bytes(packed([bytes(changed), RECORDS[1]]))
         assert list(places_in(path))[-1].url == "https://a.example/1"
+
+
+@pytest.mark.parametrize(("few", "offered"), [(2, 2), (1, 1)])
+def test_other_hosts_sheets_are_offered_in_files_that_have_few(tmp_path, monkeypatch, few, offered):
+    monkeypatch.setattr("sitelens.core.crawl.warc.index.FEW_SHEETS", few)
+    urls = ["https://static.a.example/a.css", "https://cdn.example/b.css"]
+    sheets = [record(url, "a {}", headers=["Content-Type: text/css"]) for url in urls]
+    index = index_of(tmp_path, packed([*sheets, RECORDS[0]]))
+    saved = index.saved_site(next(index.targets()), 0)
+    assert {place.url for place in saved.sheets.values()} == set(urls[:offered])

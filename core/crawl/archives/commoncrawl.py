@@ -20,6 +20,7 @@ from sitelens.core.crawl.archives.captures import (
 from sitelens.core.crawl.http.client import MAX_PAGE_BYTES, SLOW_DOWN, Client, Terms
 from sitelens.core.crawl.http.reply import FetchError, Reply, gunzip
 from sitelens.core.crawl.urls import normalise
+from sitelens.core.crawl.warc.records import MAX_RECORD_BYTES
 from sitelens.core.records.rejection import Reason
 from sitelens.core.records.target import site_key
 
@@ -28,7 +29,6 @@ DELAY = 1.0
 TERMS = Terms(back_off=10.0, pause_if_refused=60.0, seconds=60.0)
 # Counted back from the newest crawl. The steps grow, to reach a site that closed years ago.
 CRAWLS_TRIED = (0, 1, 2, 4, 8, 16, 32, 64)
-MAX_RECORD_BYTES = MAX_PAGE_BYTES + 2**17
 FILENAME = re.compile(r"[\w=-][\w.=-]{0,200}(/[\w=-][\w.=-]{0,200}){0,20}", re.ASCII)
 CONTENT_TYPE = re.compile(rb"^content-type:[ \t]*([ -~]*)", re.IGNORECASE | re.MULTILINE)
 UNREADABLE = (ValueError, TypeError, KeyError, OverflowError, RecursionError)
@@ -107,6 +107,10 @@ class CommonCrawl:
         if reply.status != 206:  # 200 would be the start of a gigabyte of other sites' pages.
             raise archive_failure(NAME, reply)
         return parse_record(found.url, reply.body), found
+
+    async def sheet(self, wanted: Capture) -> Reply:
+        """Its crawler seldom saves one, and looking for each would cost up to eight queries."""
+        raise FetchError(Reason.NOT_ARCHIVED, f"{NAME} isn't asked for style sheets")
 
     async def _search(self, pattern: str) -> AsyncGenerator[list[Capture], None]:
         """Each crawl's captures, newest first. One crawl's failure is raised after the others."""

@@ -11,12 +11,11 @@ from sitelens.core.crawl.archives.commoncrawl import CommonCrawl
 from sitelens.core.crawl.archives.wayback import Wayback
 from sitelens.core.crawl.browser import no_browser
 from sitelens.core.crawl.frontier import Skip
-from sitelens.core.crawl.health import require_page
+from sitelens.core.crawl.health import require_saved_page
 from sitelens.core.crawl.http.client import Client
 from sitelens.core.crawl.http.reply import FetchError, Reply
 from sitelens.core.crawl.site import Site
 from sitelens.core.crawl.urls import host_of, page_key
-from sitelens.core.crawl.walls import is_parked
 from sitelens.core.records.fetch import Fetched, SiteUnavailable, Source
 from sitelens.core.records.rejection import Reason, Rejection
 from sitelens.core.records.remedy import Remedy
@@ -44,6 +43,8 @@ class ArchivedSite(Site):
         self._archive = Wayback(client) if wayback else CommonCrawl(client)
         self._captures: dict[str, Capture] = {}
         self._older: list[str] = []
+        self._last_shown = ""
+        """The timestamp of the page that was fetched last."""
 
     async def fetch_index(self) -> None:
         found: list[Capture] = []
@@ -107,13 +108,15 @@ class ArchivedSite(Site):
         if not found:
             raise FetchError(Reason.NOT_ARCHIVED, f"{self._archive.name} has no copy of it")
         reply, shown = await self._archive.page(found)
-        page = require_page(reply)
+        page = require_saved_page(reply)
         if not self._picked and not self._frontier.holds(page.url):
             raise FetchError(Reason.OFF_SITE, f"it redirected to {page.url[:200]}")
-        if is_parked(page):
-            raise FetchError(Reason.PARKED, "the domain was parked when this copy was saved")
         self._capture_links[page.url] = self._archive.link(shown)
+        self._last_shown = shown.timestamp
         return page
+
+    async def _get_sheet(self, url: str, page: Reply) -> Reply:
+        return await self._archive.sheet(Capture(url, self._last_shown))
 
     def _stop_for(self, error: FetchError) -> SiteUnavailable:
         remedies: dict[Reason, tuple[Remedy, ...]] = {

@@ -20,6 +20,7 @@ from sitelens.core.crawl.archives.captures import (
 from sitelens.core.crawl.http.client import Client, Terms
 from sitelens.core.crawl.http.pacing import http_time
 from sitelens.core.crawl.http.reply import FetchError, Reply
+from sitelens.core.crawl.style_sheets import MAX_SHEET_BYTES
 from sitelens.core.crawl.urls import host_of, normalise, path_of
 from sitelens.core.records.fetch import SiteUnavailable
 from sitelens.core.records.rejection import NO_CONNECTION, Reason
@@ -89,13 +90,20 @@ class Wayback:
     def link(self, found: Capture) -> str:
         return f"{self._replay}/{found.timestamp}/{found.url}"
 
+    async def sheet(self, wanted: Capture) -> Reply:
+        """The copy that was saved nearest to that time."""
+        return (await self._replayed(wanted, replace(REPLAY, limit=MAX_SHEET_BYTES)))[0]
+
     async def page(self, found: Capture) -> tuple[Reply, Capture]:
         """The page, and which capture it is: the archive sends the nearest that it can show."""
-        reply = await self._get(f"{self._replay}/{found.timestamp}id_/{found.url}", REPLAY)
+        return await self._replayed(found, REPLAY)
+
+    async def _replayed(self, found: Capture, terms: Terms) -> tuple[Reply, Capture]:
+        reply = await self._get(f"{self._replay}/{found.timestamp}id_/{found.url}", terms)
         captured = http_time(reply.headers.get("memento-datetime", ""))
         if captured is None:
             # The archive's own notices lack the header, and some come with status 200.
-            if reply.status == 429 or reply.status >= 500:
+            if reply.may_pass:
                 raise archive_failure(NAME, reply)
             raise FetchError(Reason.NOT_ARCHIVED, f"{NAME} has no copy that it may show")
         moment = datetime(1970, 1, 1) + timedelta(seconds=min(captured, 2**33))

@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
+from sitelens.core.crawl.actions import ACTION, changes_state
 from sitelens.core.crawl.http.connections import Connections
-from sitelens.core.crawl.http.guard import Resolver
+from sitelens.core.crawl.http.guard import Resolver, is_public
 from sitelens.core.crawl.http.outages import Contact, Outages
 from sitelens.core.crawl.http.pacing import (
     MAX_WAIT,
@@ -21,7 +22,7 @@ from sitelens.core.crawl.http.pacing import (
     server_key,
 )
 from sitelens.core.crawl.http.reply import FetchError, Reply
-from sitelens.core.crawl.urls import ACTION, changes_state, host_of, normalise, origin_of
+from sitelens.core.crawl.urls import host_of, normalise, origin_of
 from sitelens.core.crawl.walls import bot_wall
 from sitelens.core.records.fetch import SiteUnavailable
 from sitelens.core.records.rejection import NO_ANSWER, NO_CONNECTION, SERVER_TROUBLE, Reason
@@ -35,6 +36,8 @@ MAX_PAGE_BYTES = 5 * 2**20
 MAX_REDIRECTS = 10
 MAX_OUTAGES = 5
 MIN_BACK_OFF = 0.5
+# A longer delay was set to spare the site, and holds for every request.
+LONGEST_USUAL_DELAY = 0.5
 # A site that has failed this many requests running is down, and gets no more repeats.
 HOPELESS = 3
 SLOW_DOWN = (429, 503)
@@ -63,6 +66,8 @@ class Terms:
     """A longer wait than this ends the request."""
     optional: bool = False
     """The result doesn't depend on it, so its failure is neither recorded nor waited out."""
+    with_page: bool = False
+    """It follows a page at once, as it would in a browser, unless a slower pace was asked for."""
 
 
 FILE = Terms()
@@ -132,10 +137,15 @@ class Client:
         self._site = site_key(url)
 
     def slow_down(self, url: str, delay: float) -> None:
-        self._delays[site_key(url)] = max(delay, self.delay(url))
+        self._delays[site_key(url)] = max(delay, self._delays.get(site_key(url), 0.0))
 
     def delay(self, url: str) -> float:
-        return self._delays.get(site_key(url), self.settings.delay)
+        return max(self._delays.get(site_key(url), 0.0), self.settings.delay)
+
+    async def is_private(self, url: str, seconds: float) -> bool:
+        """It only looks the name up, so the guard doesn't count that host as met."""
+        addresses = await _in_time(self._connections.guard.addresses, host_of(url), seconds)
+        return not all(map(is_public, addresses))
 
     @contextmanager
     def on_the_clock(self) -> Iterator[None]:
@@ -191,7 +201,7 @@ class Client:
                 url, attempt, terms, lambda error: error.connected or not self._is_locating
             )
         except FetchError as error:
-            if not terms.optional and (error.reason in SERVER_TROUBLE or error.looks_local):
+            if not terms.optional and (error.reason in SERVER_TROUBLE or error.may_pass):
                 self.failures[name] = error
                 self._failed_running += error.connected or not self._is_locating
             if isinstance(error, _FailedReply):
@@ -257,7 +267,7 @@ class Client:
             pause = pause if error.asked is None else error.asked
             # Its neighbours on the server may have used up the allowance, through no fault of its.
             cost = 0.5 if error.is_servers_limit else 1.0
-        elif error.reason in NO_CONNECTION or error.looks_local:
+        elif error.reason in NO_CONNECTION or error.may_pass:
             cost = 2.0 if error.reason == Reason.TIMEOUT else 1.0
         else:
             return allowed
@@ -288,9 +298,17 @@ class Client:
         """The reply, and the server that sent it."""
         seconds = terms.seconds or self.settings.request_seconds
         patience = terms.patience + self.settings.delay
-        async with self.traffic.sites[site].turn(self.delay(url), patience) as paused:
+        queue, host = self.traffic.sites[site], host_of(url)
+        is_slowed = self._delays.get(site) or self.settings.delay > LONGEST_USUAL_DELAY
+        async with (
+            queue.between_turns(patience)
+            if terms.with_page and not is_slowed
+            else queue.turn(self.delay(url), patience)
+        ) as paused:
             self._seconds_left -= paused
-            server_name = await self._server_of(host_of(url), seconds)
+            server_name = server_key(
+                host, await _in_time(self._connections.guard.vet, host, seconds)
+            )
             server = self.traffic.servers[server_name]
             await server.turn(site, patience)
             sent_at = time.monotonic()
@@ -303,7 +321,7 @@ class Client:
             except TimeoutError as error:
                 detail = f"no whole reply came within {seconds:g} s"
                 raise FetchError(Reason.TIMEOUT, detail) from error
-        if not (reply.status in (408, 429) or reply.status >= 500) or bot_wall(reply):
+        if not reply.may_pass or bot_wall(reply):
             server.accepted()
             return reply, server_name
         failure = _FailedReply(reply)
@@ -313,13 +331,14 @@ class Client:
             server.objected(site, sent_at, self.settings.delay, failure.asked, is_limit=is_limit)
         raise failure
 
-    async def _server_of(self, host: str, seconds: float) -> str:
-        try:
-            async with asyncio.timeout(seconds):
-                return server_key(host, await self._connections.guard.vet(host))
-        except TimeoutError as error:
-            detail = f"DNS gave no answer for {host} within {seconds:g} s"
-            raise FetchError(Reason.TIMEOUT, detail, connected=False, looks_local=True) from error
+
+async def _in_time(look_up: Callable[[str], Awaitable[T]], host: str, seconds: float) -> T:
+    try:
+        async with asyncio.timeout(seconds):
+            return await look_up(host)
+    except TimeoutError as error:
+        detail = f"DNS gave no answer for {host} within {seconds:g} s"
+        raise FetchError(Reason.TIMEOUT, detail, connected=False, looks_local=True) from error
 
 
 def _is_silence(error: FetchError) -> bool:

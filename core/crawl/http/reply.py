@@ -39,8 +39,22 @@ class FetchError(Exception):
         """It is how a machine without a network fails. A dead site can fail that way too."""
 
     @property
+    def may_pass(self) -> bool:
+        """Whatever its reason says, another try may well succeed."""
+        return self.looks_local
+
+    @property
     def rejection(self) -> Rejection:
         return Rejection(self.reason, self.detail)
+
+
+class _Damaged(FetchError):
+    def __init__(self, encoding: str) -> None:
+        super().__init__(Reason.BAD_ENCODING, f"the reply's {encoding} data is damaged")
+
+    @property
+    def may_pass(self) -> bool:
+        return True
 
 
 @dataclass(frozen=True)
@@ -56,6 +70,11 @@ class Reply:
     @property
     def ok(self) -> bool:
         return 200 <= self.status < 300
+
+    @property
+    def may_pass(self) -> bool:
+        """Its status is that of a failure which another try may put right."""
+        return self.status in (408, 425, 429) or self.status >= 500
 
     @property
     def is_redirect(self) -> bool:
@@ -103,7 +122,7 @@ def unpack(data: bytes, encoding: str, limit: int) -> bytes:
             frames = zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)
             return frames.read(limit)
     except (zlib.error, brotli.error, zstandard.ZstdError) as error:
-        raise FetchError(Reason.BAD_ENCODING, f"the reply's {encoding} data is damaged") from error
+        raise _Damaged(encoding) from error
     raise FetchError(Reason.BAD_ENCODING, f"the reply is packed as {encoding}, which we can't read")
 
 

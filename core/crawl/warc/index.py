@@ -29,6 +29,7 @@ ENDINGS = (".warc", ".warc.gz", ".wacz")
 MAX_NESTING = 3
 MAX_DRAWN = 5000  # Of one site's pages. Its scan visits far fewer, even if most are tag pages.
 MAX_SHEETS = 1000
+FEW_SHEETS = 300  # In files with no more, a site is offered every host's sheets.
 PAGE, SHEET, DAMAGE = "page", "sheet", "damage"
 
 
@@ -196,12 +197,7 @@ class WarcIndex:
                 best_copies(map(Place._make, rows)),
                 key=lambda place: (not place.ok, draw_order(place.url, seed)),
             )
-            rows = db.execute(
-                "SELECT * FROM places WHERE kind = 'sheet' AND site BETWEEN :host AND :host || '~'"
-                " ORDER BY site, page LIMIT :most",
-                {"host": _backwards(target.url), "most": MAX_SHEETS},
-            )
-            sheets = {place.page: place for place in sorted(map(Place._make, rows))}
+            sheets = {place.page: place for place in sorted(_sheets_for(db, target.url))}
             (damaged,) = db.execute("SELECT * FROM damage").fetchone()
         return SavedSite(places | {place.page: place for place in drawn}, sheets, pages, damaged)
 
@@ -212,6 +208,14 @@ class WarcIndex:
             raise InputError("The job's index of its WARC files is gone; scan the files again.")
         with storage_errors(self.folder), closing(sqlite3.connect(file)) as db:
             yield db
+
+
+def _sheets_for(db: sqlite3.Connection, url: str) -> Iterator[Place]:
+    every = "SELECT * FROM places WHERE kind = 'sheet'"
+    (count,) = db.execute(f"SELECT count(*) FROM ({every} LIMIT {FEW_SHEETS + 1})").fetchone()
+    own = f"{every} AND site BETWEEN :host AND :host || '~' ORDER BY site, page LIMIT {MAX_SHEETS}"
+    rows = db.execute(every if count <= FEW_SHEETS else own, {"host": _backwards(url)})
+    return map(Place._make, rows)
 
 
 def look_up(target: Target, seed: int) -> SavedSite:

@@ -6,24 +6,20 @@ from pathlib import Path
 
 from sitelens.core.crawl.browser import no_browser
 from sitelens.core.crawl.frontier import Skip
-from sitelens.core.crawl.health import Health, require_page
+from sitelens.core.crawl.health import Health, require_saved_page
 from sitelens.core.crawl.http.client import Client
 from sitelens.core.crawl.http.reply import FetchError, Reply
 from sitelens.core.crawl.links import declared_language
 from sitelens.core.crawl.site import Site
-from sitelens.core.crawl.site_files import StyleSheets
 from sitelens.core.crawl.urls import page_key
-from sitelens.core.crawl.walls import is_parked
 from sitelens.core.crawl.warc.index import Place, SavedSite, open_warc, sheet_key
 from sitelens.core.crawl.warc.records import DamagedRecord, reply_at
 from sitelens.core.errors import InputError
 from sitelens.core.records.fetch import Fetched, SiteUnavailable
-from sitelens.core.records.rejection import Reason, Rejection
+from sitelens.core.records.rejection import TURNED_AWAY, Reason, Rejection
 from sitelens.core.records.remedy import Remedy
 from sitelens.core.records.target import Target
 from sitelens.core.records.verdict import Verdict
-
-TURNED_AWAY = (Reason.BOT_WALL, Reason.REFUSED, Reason.RATE_LIMITED)
 
 
 async def open_saved(
@@ -44,7 +40,6 @@ class WarcSite(Site):
         super().__init__(client, url, target.scope, target.pages, skip)
         self._saved = saved
         self._health = _PatientHealth(self._stop_for)
-        self._sheets = StyleSheets(self._get_sheet)
 
     async def list_pages(self) -> None:
         places = self._saved.places.values()
@@ -65,10 +60,7 @@ class WarcSite(Site):
         if damaged := self._saved.damaged:
             self.notes.append(f"Damaged records skipped in those files: {damaged:,}.")
 
-    async def _style_sheets(self, page: Reply) -> tuple[tuple[str, str], ...]:
-        return await self._sheets.of(page)
-
-    async def _get_sheet(self, url: str) -> Reply:
+    async def _get_sheet(self, url: str, page: Reply) -> Reply:
         return await _load(self._saved.sheets.get(sheet_key(url)))
 
     async def render(self, fetched: Fetched) -> Fetched | Rejection:
@@ -82,14 +74,12 @@ class WarcSite(Site):
         """Every page was listed at the start."""
 
     async def _get_page(self, url: str) -> Reply:
-        page = require_page(await _load(self._saved.places.get(page_key(url))))
-        if is_parked(page):
-            raise FetchError(Reason.PARKED, "the domain was parked when this copy was saved")
-        return page
+        return require_saved_page(await _load(self._saved.places.get(page_key(url))))
 
     def _stop_for(self, error: FetchError) -> SiteUnavailable:
+        is_blocked = error.reason in TURNED_AWAY | {Reason.REFUSED}
         return SiteUnavailable(
-            Verdict.BLOCKED if error.reason in TURNED_AWAY else Verdict.UNREACHABLE,
+            Verdict.BLOCKED if is_blocked else Verdict.UNREACHABLE,
             f"The WARC files hold no usable page of this site: {error.detail}.",
             (Remedy.SCAN_LIVE,),
         )
