@@ -10,29 +10,47 @@ from cssselect2.compiler import CompiledSelector
 from lxml import etree
 
 from sitelens.core.extract.markup import Element, Unreadable
-from sitelens.core.extract.sheets import SIMPLE, Rule, indexed, needed_names
+from sitelens.core.extract.sheets import SIMPLE, Rule, indexed, needed_names, subject_of
+from sitelens.core.extract.values import SCREEN_HEIGHT, lengths
 from sitelens.core.records.rejection import Reason
 
 MAX_MATCHES = 500_000  # tries of a rule on an element; real pages need a few thousand
 _LONGEST_BODY, _LONGEST_VALUE = 100_000, 2_000  # characters
 
 # What holds only once a visitor or a script has done something.
+_TOUCH = re.compile(r":(?:hover|focus(?:-within|-visible)?|active|checked|target)\b")
 _STATE = re.compile(
-    r":(?:hover|focus(?:-within|-visible)?|active|checked|target)\b"
+    rf"{_TOUCH.pattern}"
     r"|\[(?:open|aria-(?:expanded|selected)[^\]]*|data-(?:state|open)[^\]]*)\]"
     r"|(?<=[\w\]])\.(?:is-)?(?:open(?:ed)?|active|expanded|show|visible|selected)(?![\w-])"
 )
-_WIDTH = re.compile(r"(min-|max-)?(?:device-)?width\s*([:<>]=?)\s*([\d.]+)(r?em)?")
-_OTHER_VISITORS = re.compile(
-    r"print|speech|:\s*(?:dark|reduce|more|coarse|none|portrait)\b|forced-colors|-ms-"
-)
+_SIZE = re.compile(r"(min-|max-)?(?:device-)?(width|height)\s*([:<>])=?\s*([\d.]+[a-z]*)")
+_SIZE_AFTER = re.compile(r"(?<![\d.])([\d.]+[a-z]*)\s*([<>])=?\s*(width|height)")
+_OTHER_DEVICE = re.compile(r"\s*(?:(?:only|not)\s+)?+(?!screen\b|all\b)[a-z]")
+_OTHER_VISITORS = re.compile(r":\s*(?:dark|reduce|more|coarse|none|portrait)\b|forced-colors|-ms-")
 _SHORTHANDS = {
     "font-size": "font",
     "background-color": "background",
     "background-image": "background",
     "overflow-x": "overflow",
     "overflow-y": "overflow",
+    "line-height": "font",
+    "mask-image": "mask",
     "animation-name": "animation",
+    "animation-fill-mode": "animation",
+}
+_ALIASES = {f"-webkit-{name}": name for name in ("transform", "clip-path", "mask", "mask-image")}
+# Browsers ignore a value that they don't know, so it can't undo one that hides.
+_ANYWHERE = r"inherit|initial|unset|revert(?:-layer)?|.*\(.*|"
+_KNOWN_VALUES = {
+    name: re.compile(f"{values}|{_ANYWHERE}", re.S)
+    for name, values in {
+        "display": r"none|contents|(?:(?:-\w+-)?(?:inline|block|flex|grid|table|flow|list-item|box"
+        r"|ruby|math)[a-z-]*+\s*+)+",
+        "visibility": "visible|hidden|collapse",
+        "opacity": r"[-+.\de]+%?",
+        "font-size": r"[+.\d]+[a-z%]*|(?:x+-)?(?:small|large)|medium|smaller|larger",
+    }.items()
 }
 _VARIABLE = re.compile(r"var\(\s*(--[\w-]+)\s*(?:,([^()]*(?:\([^()]*\))?[^()]*))?\)")
 
@@ -54,8 +72,10 @@ def _declared(body: str) -> dict[str, tuple[bool, int, str]]:
         declarations = _DECLARATION.findall(body.lower())
     found: dict[str, tuple[bool, int, str]] = {}
     for place, (name, value, important) in enumerate(declarations):
-        if important or not found.get(name, (False,))[0]:
-            found[name] = bool(important), place, value.strip()[:_LONGEST_VALUE]
+        name, value = _ALIASES.get(name, name), value.strip()[:_LONGEST_VALUE]
+        is_known = name not in _KNOWN_VALUES or _KNOWN_VALUES[name].fullmatch(value)
+        if is_known and (important or not found.get(name, (False,))[0]):
+            found[name] = bool(important), place, value
     return found
 
 
@@ -77,10 +97,15 @@ def _compiled(selector: str) -> CompiledSelector | None:
 @lru_cache(maxsize=1024)
 def _media_applies(queries: str, width: int) -> bool:
     def applies(query: str) -> bool:
-        holds = not _OTHER_VISITORS.search(query)
-        for bound, relation, number, in_ems in _WIDTH.findall(query):
-            limit = float(number.strip(".").partition(".")[0] or 0) * (16 if in_ems else 1)
-            holds &= width <= limit if bound == "max-" or "<" in relation else width >= limit
+        holds = not (_OTHER_VISITORS.search(query) or _OTHER_DEVICE.match(query))
+        limits = [
+            (side, size, bound == "max-" or relation == "<")
+            for bound, side, relation, size in _SIZE.findall(query)
+        ]
+        limits += [(side, size, way == ">") for size, way, side in _SIZE_AFTER.findall(query)]
+        for side, size, is_most in limits:
+            actual, limit = width if side == "width" else SCREEN_HEIGHT, sum(lengths(size))
+            holds &= actual <= limit if is_most else actual >= limit
         return holds != query.strip().startswith("not")
 
     return any(map(applies, queries.lower().split(",")))
@@ -151,7 +176,24 @@ class Cascade:
             if whole in winners:
                 winners[part] = max(winners[whole], winners.get(part, winners[whole]))
         self._styles[element] = style = {name: value for name, (_, value) in winners.items()}
+        if "animation-name" in style:
+            style |= self._once_animated(style)
         return style
+
+    def _once_animated(self, style: dict[str, str]) -> dict[str, str]:
+        """How visible it is left by an animation that keeps its last frame."""
+        if not re.search("forwards|both", style.get("animation-fill-mode", "")):
+            return {}
+        if "reverse" in style["animation-name"] + style.get("animation-direction", ""):
+            return {}
+        last = {
+            name: value
+            for word in re.findall(r"[\w-]+", style["animation-name"])
+            for _, frame in self._rules_for(f"@{word}")
+            for name, (_, _, value) in _declared(frame.body).items()
+            if name in ("opacity", "visibility")
+        }
+        return last and last | {"animation-name": "none"}
 
     def resolved(self, element: Element, value: str) -> str:
         """With its variables filled in. One that no known sheet sets leaves a question mark."""
@@ -165,9 +207,11 @@ class Cascade:
                 value = _VARIABLE.sub(lookup, value)[:_LONGEST_VALUE]
         return value.strip()
 
-    def after_interaction(self, element: Element) -> Iterator[dict[str, str]]:
+    def after_interaction(self, element: Element, *, with_itself: bool) -> Iterator[dict[str, str]]:
         """What rules declare for it once something is hovered over, checked or opened."""
         for _, rule in self._candidates(element):
+            if not with_itself and _TOUCH.search(subject_of(rule.selector)):
+                continue
             at_rest = _STATE.sub(":not(:root)", rule.selector)
             if at_rest != rule.selector and self._match(at_rest, element):
                 yield {name: value for name, (_, _, value) in _declared(rule.body).items()}

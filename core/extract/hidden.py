@@ -10,7 +10,8 @@ from itertools import accumulate
 from sitelens.core.extract.hints import hints_of, mask
 from sitelens.core.extract.markup import Element
 from sitelens.core.extract.outline import Block, Box, Outline
-from sitelens.core.extract.visibility import DESKTOP, PHONE, Screen
+from sitelens.core.extract.values import DESKTOP, PHONE
+from sitelens.core.extract.visibility import Screen
 from sitelens.core.profiles.writing import english_length, words
 from sitelens.core.records.page import Clue
 
@@ -165,5 +166,6 @@ def _suspects(page: Outline, hidden: list[_Hidden], shown: Outline) -> list[_Hid
 def _is_ordinary(cause: Element) -> bool:
     """Dialogs and notices have something to press, or say what they are."""
     names = [cause.get("class", ""), cause.get("id", ""), cause.get("role", ""), *cause.keys()]
-    has_control = next(cause.iter("button", "input", "select", "textarea"), None) is not None
+    controls = cause.iter("button", "input", "select", "textarea")
+    has_control = any(control.get("type") != "hidden" for control in controls)
     return has_control or bool(_NOTICE.search(" ".join(names)))

@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 from lxml import etree
 
+from sitelens.core.extract.hiding import is_flat
 from sitelens.core.extract.markup import Element
 
 _WIDGET = re.compile(
@@ -41,7 +42,7 @@ IsShown = Callable[[Element], bool]
 
 def is_faded_in(element: Element, style: Mapping[str, str]) -> bool:
     """Entrance animations start transparent, in the place where the text will stand."""
-    if style.get("position") in ("absolute", "fixed"):
+    if style.get("position") in ("absolute", "fixed") or is_flat(style):
         return False
     moves = ("animation-name", "transition", "transition-property", "transform", "will-change")
     return any(style.get(name, "none") != "none" for name in moves) or bool(
@@ -116,10 +117,14 @@ def _is_named_by_a_control(element: Element, is_shown: IsShown) -> bool:
     # React streams a part of the page as <div hidden id="S:1">, and a script moves it into place.
     if re.fullmatch(r"\w*S:\w+", name):
         return bool(_STREAMED(element, quoted=f'"{name}"'))
-    return any(
-        element not in (control, *control.iterancestors()) and is_shown(control)
-        for control in _controls_by_target(element.getroottree().getroot()).get(name, [])[:_NEARBY]
-    )
+    shared = set(element.iterancestors())
+    for control in _controls_by_target(element.getroottree().getroot()).get(name, [])[:_NEARBY]:
+        line = [control, *takewhile(lambda each: each not in shared, control.iterancestors())]
+        # An icon may be drawn by the control's class.
+        is_drawn = (control.text or "").strip() or len(control) or control.get("class")
+        if is_drawn and element not in line and all(map(is_shown, line)):
+            return True
+    return False
 
 
 @lru_cache(maxsize=1)

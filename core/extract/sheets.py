@@ -29,6 +29,9 @@ _BRACKETS = re.compile(r"(?<!\\)(?:\([^()]*+\)|[~|^$*]?=[^\[\]]*+(?=\]))")
 _ONE_ALTERNATIVE = re.compile(r":(?:is|where)\(([\w.#-]+)\)")
 _PSEUDO_ELEMENT = re.compile(r"::|(?<!\\):(?:before|after)\b")
 _PLAIN_SUBJECT = re.compile(r"\w*+([.#][\w-]++)[\w.-]*+(?::[\w-]++)?|([a-z][a-z\d]*+)(?::[\w-]++)?")
+_KEYFRAMES = re.compile(r"@keyframes\s+([\w-]+)", re.I)
+_LAST_FRAME = re.compile(r"\b(?:to\b|100%)", re.I)
+_SCOPE = re.compile(r"@scope\s*\(([^()]+)\)", re.I)
 
 
 class Rule(NamedTuple):
@@ -41,7 +44,10 @@ class Rule(NamedTuple):
 
 @lru_cache(maxsize=24)
 def indexed(css: str, media: str) -> dict[str, list[Rule]]:
-    """Rules by a `.class`, `#id`, `[attribute` or tag that their element has, or else under ""."""
+    """Rules by a `.class`, `#id`, `[attribute` or tag that their element has, or else under "".
+
+    The last frame of an animation stands under `@name`.
+    """
     index = defaultdict(list)
     for order, (selectors, body, queries, layered) in enumerate(_rules(css, media)):
         for selector in _split(selectors):
@@ -51,14 +57,21 @@ def indexed(css: str, media: str) -> dict[str, list[Rule]]:
 
 
 def _key(selector: str) -> str:
+    if selector.startswith("@"):
+        return selector
     if "\\" not in selector and (plain := _PLAIN_SUBJECT.fullmatch(selector.rpartition(" ")[2])):
         return plain[1] or plain[2]
     if SIMPLE.fullmatch(selector):
         return selector if selector[0] == "#" else selector.lower()
-    subject = _COMBINATOR.split(_outside_brackets(_ONE_ALTERNATIVE.sub(r"\1", selector)))[-1]
+    subject = subject_of(selector)
     if found := _NAMES.search(subject) or _TAG.match(subject):
         return found[0].replace("\\", "")
     return "html" if subject.startswith(":root") else ""
+
+
+def subject_of(selector: str) -> str:
+    """Its last part, which describes the element itself, without what stands in brackets."""
+    return _COMBINATOR.split(_outside_brackets(_ONE_ALTERNATIVE.sub(r"\1", selector)))[-1]
 
 
 @lru_cache(maxsize=4096)
@@ -79,14 +92,20 @@ def _rules(css: str, media: str) -> Iterator[tuple[str, str, tuple[str, ...], bo
             text = _COMMENTS.sub(r"\1", text)
         if brace == "}" or ";" in text:
             end = len(text) if brace == "}" else _end_of_statements(text)
-            if parent and applies:
+            if parent and applies and text[:end].strip():
                 yield parent, text[:end], queries, layered
             text = text[end:]
         if brace == "}":
             del stack[max(len(stack) - 1, 1) :]
             continue
         head = text.strip()
-        if head[:1] == "@":
+        if parent[:1] == "@":
+            head = parent if _LAST_FRAME.search(head) else ""
+        elif head[:1] == "@" and (animation := _KEYFRAMES.fullmatch(head)):
+            head = f"@{animation[1].lower()}"
+        elif head[:1] == "@" and (scope := _SCOPE.fullmatch(head)):
+            head = scope[1]
+        elif head[:1] == "@":
             name, condition = re.split(r"(?<=\w)\b|$", head.lower(), maxsplit=1)
             queries = (*queries, condition) if name == "@media" else queries
             layered |= name == "@layer"

@@ -26,12 +26,24 @@ STYLES = """display:none | DISPLAY : NONE !important | display:/**/none | d\\69s
     | margin-left:-5000px | text-indent:-9999px | height:0;overflow:hidden
     | max-height:0;overflow:clip | width:1px;height:1px;overflow:hidden | width:0;overflow:auto
     | position:absolute;clip:rect(0,0,0,0) | clip-path:inset(100%) | clip-path:circle(0)
-    | position:absolute;opacity:0;transition:opacity 1s"""
+    | position:absolute;opacity:0;transition:opacity 1s | height:0;opacity:0;transition:all 1s
+    | line-height:0;overflow:hidden | letter-spacing:-1em | block-size:0;overflow:hidden
+    | height:0;contain:paint | contain:strict | height:.01em;overflow:hidden
+    | height:calc(0px);overflow:hidden | height:0;overflow:hidden;padding-top:0%
+    | transform:matrix(0,0,0,0,0,0) | transform:matrix(1,0,0,1,-9999,0) | rotate:x 90deg
+    | transform:rotateX(270deg) | -webkit-transform:scale(0) | filter:blur(100px)
+    | mask-image:linear-gradient(transparent,transparent) | clip-path:inset(0 100% 0 0)
+    | clip-path:inset(0 0 100%) | clip-path:polygon(1px 1px,1px 1px,1px 1px)
+    | position:absolute;left:calc(0em - 9999px) | position:absolute;left:calc(-1 * (9px + 999px))
+    | position:fixed;top:100% | position:absolute;inset-inline-end:9999px | text-indent:-999%
+    | transform:translateX(-500%) | display:table-column | opacity:calc(1 - 1) | opacity:1e-3
+    | display:none;display:bogus | opacity:0;opacity:x | font-size:0;font-size:x
+    | color:transparent;text-shadow:none"""
 ATTRIBUTES = """hidden | class="d-none" | class="hidden" | class="sr-only"
     | class="invisible" | class="is-hidden" | class="visually-hidden" | class="screen-reader-text"
     | class="opacity-0" | class="h-0 overflow-hidden" | class="hidden print:block"
     | class="accordion" hidden | id="S:1" hidden | class="absolute -left-[9999px]"
-    | class="w3-hide" """
+    | class="w3-hide" | class="text-[0]" | class="[display:none]" | class="slds-hide" """
 SHEETS = """.a{display:none} | #b{visibility:hidden} | article div>div.a{opacity:0}
     | [data-k]{display:none} | [data-k="v"] p{font-size:0}
     | .entry-content>:first-child{display:none}
@@ -43,7 +55,15 @@ SHEETS = """.a{display:none} | #b{visibility:hidden} | article div>div.a{opacity
     | .z{content:"}"}/* { */.a{display:none} | @charset "utf-8";.a{display:none}
     | #b{display:none}.a{display:block} | .a{display:none}@media print{.a{display:block}}
     | body{background:#222;color:#eee}.a{color:#222} | div:has(>p).a{display:none}
-    | .a{position:absolute;left:-999em} | div.a:not(.z){display:none}"""
+    | .a{position:absolute;left:-999em} | div.a:not(.z){display:none}
+    | .a{display:none}.a:hover{display:block} | .a{display:none}#b:target{display:block}
+    | .a{display:none}@media tv{.a{display:block}}
+    | .a{display:none}@media (min-height:99999px){.a{display:block}}
+    | .a{display:none}@media (99999px < width){.a{display:block}}
+    | @scope (article){.a{display:none}} | :root{--x:#fff}.a{color:var(--x)}
+    | .a{animation:k 0s forwards}@keyframes k{to{visibility:hidden}}
+    | @keyframes k{0%,100%{opacity:0}}.a{animation-name:k;animation-fill-mode:both}
+    | .a{display:none}</style><style type="text/plain">.a{display:block}"""
 
 
 def each(options):
@@ -88,12 +108,16 @@ def test_text_hidden_by_a_linked_style_sheet():
         blog(f'<div class="a">{DECOY}</div>{ARTICLE}', EMBEDDED_SHEET),
         blog(f"<x-note hidden>{DECOY}</x-note>{ARTICLE}"),
         blog(f'<a href="#b" hidden>Open</a><div id="b" hidden>{DECOY}</div>{ARTICLE}'),
+        blog(f'<a href="#b"></a><div id="b" hidden>{DECOY}</div>{ARTICLE}'),
+        blog(f'<i hidden><a href="#b">Open</a></i><div id="b" hidden>{DECOY}</div>{ARTICLE}'),
+        blog(f'<button style="opacity:0">Open</button><div hidden>{DECOY}</div>{ARTICLE}'),
+        blog(f'<div hidden>{DECOY}<input type="hidden"></div>{ARTICLE}'),
         blog(f"<details><summary hidden>More</summary>{DECOY}</details>{ARTICLE}"),
         blog(f'<div class="popup"></div><div class="d-none">{DECOY}</div>{ARTICLE}'),
         blog(ARTICLE.replace("<p>", '<p><i style="font-size:0">{} </i>', 4).format(*DECOYS)),
         blog(ARTICLE.replace("</p>", '<span class="sr-only"> {}</span></p>', 4).format(*DECOYS)),
     ],
-    ids=range(11),
+    ids=range(15),
 )
 def test_text_hidden_in_other_places(html):
     assert_left_out_and_named(extracted(html))
@@ -146,6 +170,21 @@ SEEN = {
     "white on a picture": (f'<div style="background:url(a.jpg);color:#fff">{REST}</div>', ""),
     "a gradient": (f'<div style="color:transparent;background-clip:text">{REST}</div>', ""),
     "a decoration": (f'<div class="x">{REST}</div>', ".x::after,.x:before{display:none}"),
+    "frames": (
+        f'<div class="x">{REST}</div>',
+        ".x{opacity:0;animation:in 1s both}@keyframes in{from{opacity:0}to{opacity:1}}",
+    ),
+    "on hover": (
+        f'<div class="y"><hr><div class="x">{REST}</div></div>',
+        ".x{display:none}.y:hover .x{display:block}",
+    ),
+    "lines again": (
+        f'<div class="x">{REST}</div>',
+        ".x{line-height:0;overflow:hidden}.x p{font:1em/1.5 serif}",
+    ),
+    "full width": (f'<div style="margin-left:calc(50% - 100vw / 2)">{REST}</div>', ""),
+    "rounded": (f'<div style="clip-path:inset(0 10% round 50%)">{REST}</div>', ""),
+    "a range": (f'<div class="x">{REST}</div>', "@media (300px < width < 700px){.x{display:none}}"),
     "aria": (f'<div aria-hidden="true">{REST}</div>', ""),
 }
 
@@ -179,7 +218,8 @@ def test_ordinary_pages_keep_their_article_and_are_not_accused(html):
 
 
 CSS = """{ } ; : , ( ) [ ] " ' \\ /* */ & @media @layer @supports .a #b p :not( :has( > ~ url(
-    var(--x) --x: display:none color: font: 1e999px rgb( 0 . (min-width:.) !important opacity:"""
+    var(--x) --x: display:none color: font: 1e999px rgb( 0 . (min-width:.) !important opacity:
+    calc( / * - clip-path:inset( transform:matrix( @keyframes @scope animation:both"""
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)

@@ -66,6 +66,35 @@ def test_a_date_under_the_article_must_be_its_own(below, expected):
     assert extracted(plain(f"<h1>Walls</h1>{paragraphs() * 2}{below}")).date == expected
 
 
+POSTED = '<time datetime="2022-08-14T09:30:00+00:00">August 14, 2022</time>'
+BLOCK_META = f"""<div class="wp-block-template-part"><div class="wp-block-columns">
+    <div class="wp-block-column"><div class="wp-block-group">{{}}
+    <div class="wp-block-post-date">{POSTED}</div>{{}}
+    <div class="taxonomy-category wp-block-post-terms"><a href="/category/farm/">Farm</a></div>
+    </div></div></div></div>"""
+COMMENTED = """<a href="#comment-1">
+    <time datetime="2023-02-01T10:00:00+00:00">February 1, 2023 at 10:00 am</time></a>"""
+BLOCK_COMMENTS = f"""<div class="wp-block-comments"><h2 id="comments">One response</h2>
+    <ol class="wp-block-comment-template"><li id="comment-1" class="comment even depth-1">
+    <div class="wp-block-comment-date">{COMMENTED}</div><p>Lovely wall.</p></li></ol></div>"""
+WORDPRESS_THEMES = {
+    "Twenty Twenty-One": f"""<footer class="entry-footer default-max-width"><div class="posted-by">
+        <span class="posted-on">Published
+        {POSTED.replace("<time", '<time class="entry-date published updated"')}</span>
+        <span class="byline">By <a href="/author/ann/" rel="author">Ann</a></span></div></footer>
+        <div id="comments" class="comments-area"><ol class="comment-list"><li class="comment">
+        <div class="comment-metadata">{COMMENTED}</div><p>Lovely wall.</p></li></ol></div>""",
+    "Twenty Twenty-Two": BLOCK_META.format("", "") + BLOCK_COMMENTS,
+    "Twenty Twenty-Three": BLOCK_META.format("<p>Posted</p>", "<p>in</p>") + BLOCK_COMMENTS,
+}
+
+
+@pytest.mark.parametrize("theme", WORDPRESS_THEMES)
+def test_wordpress_dates_a_post_below_it_and_above_its_dated_comments(theme):
+    post = f'<h1>Walls</h1><div class="entry-content">{paragraphs() * 2}</div>'
+    assert extracted(plain(f"<main>{post}{WORDPRESS_THEMES[theme]}</main>")).date == "2022-08-14"
+
+
 def test_title_and_canonical():
     page = extracted(
         blog(
