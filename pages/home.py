@@ -4,12 +4,11 @@ import streamlit as st
 
 from sitelens.core.service.demo import scan_demonstration_sites
 from sitelens.core.service.jobs import check_site
-from sitelens.core.service.lists import MAX_MEGABYTES
+from sitelens.core.service.lists import MAX_MEGABYTES, split_line
 from sitelens.core.service.preferences import load_settings
 from sitelens.core.service.results import list_results
 from sitelens.core.settings import Settings
 from sitelens.pages import warc_upload, widgets
-from sitelens.pages.site_actions import FIRST_ARCHIVED
 
 SOURCES = {"live": "The live site", "wayback": "Wayback Machine", "commoncrawl": "Common Crawl"}
 ROWS = 10
@@ -54,8 +53,8 @@ def _ask() -> None:
         "Or upload a list: CSV, Excel, text or ZIP", max_upload_size=MAX_MEGABYTES
     )
 
-    entries = [entry.strip(",;") for entry in typed.split()]
-    if upload or (asked and sum("." in entry for entry in entries) > 1):
+    entries = split_line(typed)
+    if upload or (asked and entries[1:]):
         st.session_state.update(
             handed_list=(upload.name, upload.getvalue()) if upload else (None, "\n".join(entries)),
             handed_settings=settings,
@@ -63,7 +62,7 @@ def _ask() -> None:
         )
         widgets.go_to("list")
     elif asked:
-        widgets.open_result(check_site(typed, settings, path_only=path_only, rescan=rescan))
+        widgets.open_result(check_site(entries[0], settings, path_only=path_only, rescan=rescan))
 
 
 def _source() -> Settings:
@@ -79,7 +78,7 @@ def _source() -> Settings:
     day = st.date_input(
         "As it was before",
         usual.before or None,
-        min_value=FIRST_ARCHIVED,
+        min_value=widgets.FIRST_DAY,
         max_value="today",
         disabled=source == "live",
         help="For an archive. Leave it empty for the latest copies.",
@@ -87,7 +86,7 @@ def _source() -> Settings:
     since = st.date_input(
         "Only pages published since",
         usual.since or None,
-        min_value=FIRST_ARCHIVED,
+        min_value=widgets.FIRST_DAY,
         max_value="today",
         help="Judges what a site publishes now, such as after its domain changed hands. Pages "
         "that give no date don't count.",

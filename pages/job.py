@@ -8,6 +8,7 @@ from sitelens.core.errors import InputError
 from sitelens.core.records.list_summary import TO_REVIEW
 from sitelens.core.records.scan import Job, State
 from sitelens.core.report.list_report import list_stylesheet
+from sitelens.core.report.wording import SOURCES
 from sitelens.core.service.job_sites import JobSites
 from sitelens.core.service.jobs import cancel, get_job, pause, rescore, resume, retry, worker_status
 from sitelens.core.service.results import delete_job
@@ -48,7 +49,7 @@ def _live(job_id: int, was_active: bool) -> None:
         toolbar = st.container(horizontal=True)
         with st.container():
             if job.state == State.INTERRUPTED:
-                st.error(widgets.literal(job.error), icon=":material/error:")
+                widgets.show_interruption(job)
             if job.state != State.DONE:
                 st.progress(job.progress, widgets.literal(worker_status()) if job.active else None)
         sites = JobSites(job, fresh=False)
@@ -66,6 +67,8 @@ def _status(job: Job) -> str:
     parts = [job.state.capitalize(), f"{job.done:,} of {job.total:,} scanned"]
     if job.queries_left:
         parts.append(f"{job.queries_left:,} searches to go")
+    if source := SOURCES.get(job.settings.source):
+        parts.append(f"from {source}{job.settings.before and f' before {job.settings.before}'}")
     if job.settings.since:
         parts.append(f"pages since {job.settings.since}")
     if job.active and job.seconds_left is not None:

@@ -15,7 +15,7 @@ from sitelens.core.service.export_formats import FLAGGED, FORMATS
 from sitelens.core.service.exports import export, fits_a_workbook, flagged_sites
 from sitelens.core.service.job_sites import JobSites
 from sitelens.core.service.jobs import get_job, start_completing
-from sitelens.core.service.list_report import NO_AMOUNT, list_report, reported_sites
+from sitelens.core.service.list_report import NO_AMOUNT, list_report, quickly_screened
 from sitelens.pages import widgets
 
 
@@ -76,9 +76,9 @@ def _report(sites: JobSites, amount: str | None) -> None:
     st.markdown("One file for a client, with the totals and an entry for each flagged site.")
     networks = st.checkbox("Show networks", value=True)
     with_cost = amount and st.checkbox(f"Show “{widgets.literal(amount[:40])}”", value=True)
-    column = amount if with_cost else None
+    column = amount if with_cost else NO_AMOUNT
     key = f"completing_{job_id}"
-    quick = [each.scan_id for each in reported_sites(sites, column) if each.can_be_completed]
+    quick = quickly_screened(sites, column)
     completing, tried = st.session_state.get(key, (None, []))
     if set(quick) - set(tried):
         st.caption(
@@ -98,7 +98,7 @@ def _report(sites: JobSites, amount: str | None) -> None:
         )
     st.download_button(
         "Download the report",
-        partial(list_report, job_id, amount=column or NO_AMOUNT, networks=networks, complete=False),
+        partial(list_report, job_id, amount=column, networks=networks, complete=False),
         f"sitelens-{job_id}-report.html",
         mime="text/html",
         type="primary",

@@ -141,8 +141,7 @@ def _charts(sites: JobSites, survey: Survey | None, language: str | None) -> Non
     with widgets.card("Margins", "Sites near the dotted line are the ones to read yourself."):
         widgets.plot(job_charts.margin_chart(sites.margins()), "margins")
     if survey:
-        results = [r for r in list_results(sites.job.id) if language in (None, r.language)]
-        shares = job_summary.survey_shares(survey, results)
+        shares = job_summary.survey_shares(survey, list_results(sites.job.id), language)
         guide = (
             f"Flagged: {shares.results} of the judged results, counting a site each time it ranks."
         )

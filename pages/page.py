@@ -6,6 +6,7 @@ from sitelens.core.records.reference import Reference
 from sitelens.core.records.scan import Scan, Visit
 from sitelens.core.records.verdict import Explanation
 from sitelens.core.report import wording
+from sitelens.core.report.old_advice import without_advice
 from sitelens.core.report.pages import score_ranks, scored_first
 from sitelens.core.report.recheck import Recheck
 from sitelens.core.service.detection import get_reference
@@ -107,7 +108,7 @@ def _steps(visits: list[Visit], index: int, noun: str) -> None:
 
 
 def _unscored(visit: Visit) -> None:
-    detail = f": {visit.rejection.detail}" if visit.rejection else ""
+    detail = f": {without_advice(visit.rejection.detail)}" if visit.rejection else ""
     st.info(widgets.literal(wording.page_status(visit) + detail), icon=":material/filter_alt_off:")
     if visit.page and visit.page.text:
         with st.card("The text that was found", height="content"):

@@ -107,7 +107,7 @@ def _site(sites: JobSites, queue: Queue, scan_id: int, wanted: SiteFilter) -> No
     verdict, excerpts = st.columns([2, 3], gap="medium")
     with verdict:
         network = _networks(job.id, job.created_at, job.done).get(scan.site)
-        widgets.show("lists.beside_excerpts", scan, network and sites.refreshed(network), job.id)
+        widgets.show("lists.beside_excerpts", brief, network and sites.refreshed(network), job.id)
     with excerpts:
         widgets.show("lists.excerpts", brief, True)
 

@@ -1,7 +1,6 @@
 """Screen a list: paste or upload it, check how it was read, and start the job."""
 
 from dataclasses import replace
-from datetime import date
 
 import streamlit as st
 
@@ -166,7 +165,7 @@ def _chosen_settings(usual: Settings) -> Settings:
     since = right.date_input(
         "Only pages published since",
         usual.since or None,
-        min_value=date(1996, 1, 1),
+        min_value=widgets.FIRST_DAY,
         max_value="today",
         help="To judge what the sites publish now. Pages without a date then don't count.",
         width=260,

@@ -77,8 +77,8 @@ def _verdict(scan: Scan, recheck: Recheck) -> None:
             widgets.show("label_squares", scan, True)
             widgets.show("texts.label_guide", recheck.reference)
     if scan.listed_pages:
-        guide = "Each is labelled by itself. Being listed doesn't make it count in the verdict."
-        with widgets.card("The pages that your list named", guide, "content"):
+        guide = "Each is labelled by itself. Being named doesn't make it count in the verdict."
+        with widgets.card("The pages that you named", guide, "content"):
             widgets.show("texts.listed_pages", scan, True)
 
 
@@ -137,7 +137,7 @@ def _progress(scan: Scan, job: Job) -> None:
 
 def _stopped(job: Job) -> None:
     if job.state == State.INTERRUPTED:
-        st.error(widgets.literal(job.error), icon=":material/error:")
+        widgets.show_interruption(job)
     else:
         st.subheader(f"This scan was {job.state}", anchor=False)
     label = "Carry on" if job.total == 1 else "Carry on with the whole list"

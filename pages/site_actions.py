@@ -1,7 +1,6 @@
 """What an analyst can do with a scan: review it, download it, scan again, rescore and delete."""
 
 import io
-from datetime import date
 from functools import partial
 from typing import Any
 
@@ -10,12 +9,12 @@ import streamlit as st
 from sitelens.core.records.remedy import Remedy
 from sitelens.core.records.scan import Scan
 from sitelens.core.records.verdict import JUDGED, Verdict
+from sitelens.core.report import wording
 from sitelens.core.report.palette import VERDICT_LABELS
-from sitelens.core.report.wording import file_stem, review_summary
 from sitelens.core.service.evidence import site_report
-from sitelens.core.service.jobs import check_site, rescore, scan_again
+from sitelens.core.service.jobs import check_site, rescore_scan, scan_again
 from sitelens.core.service.preferences import load_settings, save_settings
-from sitelens.core.service.results import delete_scan, list_results, review
+from sitelens.core.service.results import delete_scan, review
 from sitelens.core.service.warcs import save_warc
 from sitelens.pages import widgets
 
@@ -24,9 +23,6 @@ SCAN_LIVE = ":material/public: Scan the live site"
 RESCORE = ":material/calculate: Rescore the stored pages"
 COMPARE = ":material/compare_arrows: Compare with other sites"
 DELETE = ":material/delete: Delete this scan"
-FIRST_ARCHIVED = date(1996, 1, 1)
-# For a failure that was stored without remedies of its own.
-USUAL_REMEDIES = (Remedy.TRY_AGAIN, Remedy.USE_ARCHIVE)
 
 
 def toolbar(scan: Scan) -> None:
@@ -64,16 +60,13 @@ def scan_anew(scan: Scan, **changes: Any) -> None:
 
 
 def rescore_pages(scan: Scan) -> None:
-    [result] = list_results(rescore(scan.job_id, scan.scan_id))
-    widgets.go_to("site", scan=result.scan_id)
+    list_id = widgets.number_in_address("job")
+    widgets.go_to("site", scan=rescore_scan(scan, list_id), job=list_id)
 
 
 def remedies(scan: Scan) -> None:
     """A button for each thing to try when a scan gave no verdict, or a doubtful one."""
-    offered = scan.judgement.remedies if scan.judgement else ()
-    if not offered and scan.verdict in (Verdict.BLOCKED, Verdict.UNREACHABLE, Verdict.ERROR):
-        offered = USUAL_REMEDIES if scan.settings.source == "live" else (Remedy.TRY_AGAIN,)
-    if not offered:
+    if not (offered := wording.remedies(scan)):
         return
     with st.card("What to try", height="content"), widgets.showing_errors():
         for remedy in offered:
@@ -89,7 +82,7 @@ def _remedy(scan: Scan, remedy: Remedy) -> None:
             scan_anew(scan, **changes)
     elif remedy == Remedy.EARLIER_DATE:
         with st.popover(**look), st.form("earlier", border=False):
-            day = st.date_input("As it was before", None, FIRST_ARCHIVED, "today")
+            day = st.date_input("As it was before", None, widgets.FIRST_DAY, "today")
             if st.form_submit_button("Look in the archive", type="primary") and day:
                 source = "wayback" if scan.settings.source == "live" else scan.settings.source
                 scan_anew(scan, source=source, before=str(day))
@@ -111,7 +104,7 @@ def _check(scan: Scan, address: str, *, path_only: bool = False) -> None:
 
 
 def _downloads(scan: Scan, has_pages: bool) -> None:
-    name = file_stem(scan)
+    name = wording.file_stem(scan)
     st.download_button(
         "Download report",
         partial(site_report, scan.scan_id),
@@ -148,7 +141,7 @@ def _review(scan: Scan, machine: Verdict) -> None:
     # Each choice is what to pass to `review`. The first changes no verdict.
     choices: dict[str, dict[str, Any]] = {}
     if earlier and earlier.verdict in JUDGED:
-        choices[f"Keep as it is: {review_summary(earlier)}"] = {}
+        choices[f"Keep as it is: {wording.review_summary(earlier)}"] = {}
     else:
         choices["No verdict of my own"] = {}
     for verdict in sorted(JUDGED, key=lambda verdict: verdict != machine):
@@ -162,7 +155,9 @@ def _review(scan: Scan, machine: Verdict) -> None:
         name = st.text_input("Your name", usual_name).strip()
         st.caption("Kept beside the machine's verdict in reports and exports, and after a rescan.")
         if st.form_submit_button("Save review", type="primary"):
-            review(scan.scan_id, **choices[choice], note=note, reviewer=name)
+            review(scan.scan_id, note=note, reviewer=name)
+            if given := choices[choice]:
+                review(scan.scan_id, **given, reviewer=name)
             if name != usual_name:
                 save_settings(reviewer=name)
             st.rerun()

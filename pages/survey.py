@@ -9,7 +9,7 @@ from sitelens.core.service.preferences import load_settings
 from sitelens.core.service.surveys import (
     DEFAULT_QUERIES,
     ENGINES,
-    MAX_BYTES,
+    MAX_MEGABYTES,
     STARTER_QUERIES,
     parse_queries,
     ready_engines,
@@ -48,9 +48,7 @@ def render() -> None:
 def _form(engines: list[str]) -> None:
     left, right = st.columns(2, gap="medium")
     engine = left.selectbox("Search engine", engines, format_func=lambda name: ENGINES[name].label)
-    upload = left.file_uploader(
-        "Your own queries, one on each line", max_upload_size=MAX_BYTES // 10**6
-    )
+    upload = left.file_uploader("Your own queries, one on each line", max_upload_size=MAX_MEGABYTES)
     queries = parse_queries(upload.getvalue() if upload else STARTER_QUERIES.read_bytes())
     count = left.number_input(
         "Queries to ask",

@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from sitelens.core.service.warcs import MAX_UPLOAD_BYTES, submit_uploads
+from sitelens.core.service.lists import MAX_MEGABYTES
+from sitelens.core.service.warcs import submit_uploads
 from sitelens.pages import widgets
 
 
@@ -16,7 +17,7 @@ def render() -> None:
         uploads = st.file_uploader(
             "WARC or WACZ files",
             accept_multiple_files=True,
-            max_upload_size=MAX_UPLOAD_BYTES // 10**6,
+            max_upload_size=MAX_MEGABYTES,
         )
         if st.button("Judge the saved sites", type="primary", disabled=not uploads):
             bar = st.empty()

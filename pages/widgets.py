@@ -3,19 +3,23 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import date
 from typing import Any, Literal
 
 import plotly.graph_objects as go
 import streamlit as st
 
 from sitelens.core.errors import InputError, SitelensError
-from sitelens.core.records.scan import Result, Scan
+from sitelens.core.records.scan import Job, Result, Scan
 from sitelens.core.report.charts.figure import CONFIG, Chart, KeyEntry
 from sitelens.core.report.markup import part
+from sitelens.core.report.old_advice import without_advice
 from sitelens.core.report.wording import detector_name
 from sitelens.core.service.results import get_scan
 from sitelens.pages.navigation import go_to as go_to
 from sitelens.pages.navigation import number_in_address as number_in_address
+
+FIRST_DAY = date(1996, 1, 1)  # The archives begin then.
 
 
 def _screen(url_path: str) -> st.Page:
@@ -48,6 +52,10 @@ def show_error(error: Exception) -> bool:
     if ours := isinstance(error, SitelensError):
         st.error(literal(str(error)), icon=":material/error:")
     return ours
+
+
+def show_interruption(job: Job) -> None:
+    st.error(literal(without_advice(job.error)), icon=":material/error:")
 
 
 def heading(title: str, lead: str) -> None:

@@ -1,5 +1,8 @@
 """The command line. Commands import their stages when they run, so that `--help` is quick."""
 
+import errno
+import os
+import sys
 from typing import Any
 
 import click
@@ -26,6 +29,12 @@ class _Commands(click.Group):
             say(str(error))
         except click.UsageError as error:
             say(error.format_message())
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            # Or Python would fail again on leaving, when it flushes what is left.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            say("The disk is full, so the output is cut short; free some space and try again.")
         raise click.exceptions.Exit(2)
 
 

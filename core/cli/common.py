@@ -45,6 +45,12 @@ def _option(setting: Field[Any]) -> Callable[[Command], Command]:
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+language_option = click.option(
+    "--language",
+    metavar="CODE",
+    callback=lambda _context, _parameter, code: code and code.strip().lower(),
+    help="Only the sites in this language, such as de.",
+)
 
 
 def emit(record: Mapping[str, Any], text: str, *, as_json: bool) -> None:

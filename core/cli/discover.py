@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
-from sitelens.core.cli.common import emit, json_option, say, setting_options
+from sitelens.core.cli.common import emit, json_option, language_option, say, setting_options
 from sitelens.core.cli.following import show_job
 from sitelens.core.errors import InputError
+from sitelens.core.records.languages import language_name
 
 
 @click.command()
@@ -16,6 +17,7 @@ from sitelens.core.errors import InputError
 @click.option("-n", "--count", type=click.IntRange(1), help="Queries to ask. Default: 10.")
 @click.option("--engine", metavar="searxng|brave|serpapi", help="Default: the one that is set up.")
 @click.option("--rescan", is_flag=True, help="Crawl again even where there is a recent result.")
+@language_option
 @json_option
 @setting_options()
 def discover(
@@ -23,6 +25,7 @@ def discover(
     count: int | None,
     engine: str | None,
     rescan: bool,
+    language: str | None,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -46,10 +49,10 @@ def discover(
     chosen = parse_queries(data)[: count or surveys.DEFAULT_QUERIES]
     job_id = surveys.submit_survey(chosen, engine, os.environ, settings, rescan=rescan)
     show_job(job_id, as_json=as_json)
-    _report(job_id, as_json)
+    _report(job_id, language, as_json)
 
 
-def _report(job_id: int, as_json: bool) -> None:
+def _report(job_id: int, language: str | None, as_json: bool) -> None:
     from sitelens.core.report.job_summary import Share, survey_shares
     from sitelens.core.service.results import list_results
     from sitelens.core.service.surveys import get_survey
@@ -62,19 +65,21 @@ def _report(job_id: int, as_json: bool) -> None:
         say(f"Skipped the query {query!r}. {why}")
     if not any(any(sites) for sites in survey.ranked_sites.values()):
         raise InputError("The search found no web pages for these queries.")
-    shares = survey_shares(survey, list_results(job_id))
+    shares = survey_shares(survey, list_results(job_id), language)
     ranks = [(rank, share) for rank, share in enumerate(shares.by_rank, 1) if share.total]
     record = {
         "job": job_id,
         "engine": survey.engine,
+        "language": language,
         "queries": len(survey.ranked_sites),
         "skipped_queries": survey.skipped,
         "sites": figures(shares.sites),
         "results": figures(shares.results),
         "by_rank": [{"rank": rank} | figures(share) for rank, share in ranks],
     }
+    chosen = f" in {language_name(language)}" if language else ""
     lines = [
-        "Mostly LLM-written, of those with enough prose to judge:",
+        f"Mostly LLM-written, of those{chosen} with enough prose to judge:",
         f"  sites    {shares.sites}",
         f"  results  {shares.results}",
         *(f"  rank {rank:<3} {share}" for rank, share in ranks),

@@ -3,7 +3,7 @@
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from itertools import takewhile
 from typing import TYPE_CHECKING
@@ -23,16 +23,35 @@ RESULTS_AT_ONCE = 256
 CLEAR_LINE = "\r\x1b[K"
 
 
-def show_job(job_id: int, *, as_json: bool, quiet: bool = False) -> None:
-    """Print the results in the order of the targets as they come. `quiet` shows only progress."""
+def show_job(job_id: int, *, as_json: bool) -> None:
+    """Print the results in the order of the targets as they come."""
+    progress = _ProgressLine()
+    job = _follow(job_id, progress, _Printer(progress, as_json).catch_up)
+    if job.total > 1 or job.done < job.total:
+        say(f"Job {job_id} is {job.state}: {results.tally(job)}.")
+    if job.total > 1 and job.retryable:
+        say(
+            f"Results that failures may have caused: {job.retryable:,} (`sitelens retry {job_id}`)."
+        )
+    if job.done < job.total:
+        sys.exit(1)
+
+
+def show_completion(scan_ids: Sequence[int]) -> None:
+    """Give quickly screened scans their full evidence, which can take many minutes."""
+    from sitelens.core.service.jobs import start_completing
+
+    if job_id := start_completing(scan_ids):
+        say(f"Getting the full evidence for quickly screened sites: {len(scan_ids):,}.")
+        _follow(job_id, _ProgressLine(), lambda _: None)
+
+
+def _follow(job_id: int, progress: "_ProgressLine", on_change: Callable[["Job"], None]) -> "Job":
     from sitelens.core.service.jobs import follow, pause
 
-    progress = _ProgressLine()
-    printer = _Printer(progress, as_json)
     try:
         for job in follow(job_id):
-            if not quiet:
-                printer.catch_up(job)
+            on_change(job)
             if job.active:
                 progress.show(_progress(job))
     except KeyboardInterrupt:
@@ -44,14 +63,7 @@ def show_job(job_id: int, *, as_json: bool, quiet: bool = False) -> None:
         raise WorkerError(f"{error} `sitelens resume {job_id}` carries on.") from None
     finally:
         progress.clear()
-    if job.total > 1 or job.done < job.total:
-        say(f"Job {job_id} is {job.state}: {results.tally(job)}.")
-    if job.total > 1 and job.retryable:
-        say(
-            f"Results that failures may have caused: {job.retryable:,} (`sitelens retry {job_id}`)."
-        )
-    if job.done < job.total:
-        sys.exit(1)
+    return job
 
 
 class _Printer:

@@ -5,7 +5,7 @@ from itertools import chain, count, takewhile
 import click
 
 from sitelens.core.cli import results
-from sitelens.core.cli.common import emit, json_option, setting_options
+from sitelens.core.cli.common import emit, json_option, language_option, setting_options
 from sitelens.core.errors import InputError
 from sitelens.core.records.verdict import JUDGED
 
@@ -14,8 +14,9 @@ BATCH = 5000  # A job may have a million sites.
 
 @click.command()
 @click.argument("job", type=int, required=False)
+@language_option
 @json_option
-def jobs(job: int | None, as_json: bool) -> None:
+def jobs(job: int | None, language: str | None, as_json: bool) -> None:
     """List the latest jobs and the disk space in use, or one job's sites."""
     from sitelens.core.service.jobs import list_jobs
     from sitelens.core.service.preferences import data_folder
@@ -25,11 +26,16 @@ def jobs(job: int | None, as_json: bool) -> None:
     if job is not None:
         batches = (list_results(job, start=n, limit=BATCH) for n in count(0, BATCH))
         for result in chain.from_iterable(takewhile(bool, batches)):
+            if language and result.language != language:
+                continue
             keys = ("site", "state", "verdict", "reason", "margin", "pages_scored")
             keys += ("llm_share", "share_interval", "language", "depth", "view", "retryable")
+            keys += ("standing_verdict",)
             record = {"scan": result.scan_id} | {key: getattr(result, key) for key in keys}
             emit(record, f"{result.scan_id}  {results.line(result)}", as_json=as_json)
         return
+    if language:
+        raise InputError("--language chooses among one job's sites, so name the job.")
     for each in list_jobs():
         keys = ("name", "state", "error", "total", "done", "verdicts", "seconds_left")
         keys += ("retryable",)

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from sitelens.core.atomic import replacing
-from sitelens.core.cli.common import emit, json_option, say
+from sitelens.core.cli.common import emit, json_option, language_option, say
 from sitelens.core.errors import InputError
 from sitelens.core.service.export_formats import FORMATS
 
@@ -63,7 +63,7 @@ _BY_SUFFIX = {".xlsx": "xlsx", ".jsonl": "pages-jsonl", ".txt": "list", ".parque
 @click.option(
     "--include-mixed", is_flag=True, help="Put mixed sites in a blocklist, confirmed or not."
 )
-@click.option("--language", metavar="CODE", help="Only the sites in this language, such as de.")
+@language_option
 def export(
     job: int | None,
     format: str | None,

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from sitelens.core.atomic import replacing
+from sitelens.core.cli.following import show_completion
 from sitelens.core.errors import InputError
 
 OWN_REPORT = re.compile(rb"Sitelens (evidence|list) report</title>")
@@ -53,14 +54,17 @@ def report(
             raise InputError("--amount is for a list's report, with --job.")
         _write_site(site, output, warc, bool(networks), overwrite)
     elif job_id is not None:
-        from sitelens.core.service.list_report import list_report
+        from sitelens.core.service.list_report import list_report, quickly_screened
+        from sitelens.core.service.list_totals import sites_of
 
         if warc:
             raise InputError("--warc is for one site's report.")
         output = output or Path(f"sitelens-{job_id}-report.html")
         if not overwrite:
             _refuse_other_file(output, "report", OWN_REPORT)
-        _write(output, list_report(job_id, amount=amount, networks=networks is not False))
+        show_completion(quickly_screened(sites_of(job_id), amount))
+        named = networks is not False
+        _write(output, list_report(job_id, amount=amount, networks=named, complete=False))
 
 
 def _write_site(site: str, output: Path | None, warc: bool, network: bool, overwrite: bool) -> None:
@@ -76,9 +80,8 @@ def _write_site(site: str, output: Path | None, warc: bool, network: bool, overw
         _refuse_other_file(output, "report", OWN_REPORT)
     if warc and not overwrite:
         _refuse_other_file(pages, "report's saved pages", OWN_WARC)
-    if scan.can_be_completed:
-        click.echo(f"{scan.site} was screened quickly. Getting the full evidence.", err=True)
-    _write(output, site_report(scan.scan_id, network=network))
+    show_completion([scan.scan_id])
+    _write(output, site_report(scan.scan_id, network=network, complete=False))
     if warc:
         with replacing(pages) as out:
             count = save_warc(scan.scan_id, out)

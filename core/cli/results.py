@@ -5,8 +5,9 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from sitelens.core.cli.common import emit
+from sitelens.core.records.languages import language_name
 from sitelens.core.records.remedy import Remedy
-from sitelens.core.records.verdict import JUDGED, Judgement
+from sitelens.core.records.verdict import ENGLISH, JUDGED, Judgement
 
 if TYPE_CHECKING:
     from sitelens.core.records.scan import Job, Result, Scan, Visit
@@ -32,8 +33,13 @@ def line(result: "Result") -> str:
     """A site in one line: its verdict with the figures, or else its state with the reason."""
     figures = _figures(result, result.pages_scored) if result.verdict in JUDGED else result.reason
     remarks = [result.view, "quick" if result.can_be_completed else ""]
+    if result.language not in ("", ENGLISH):
+        remarks.append(f"in {language_name(result.language)}")
     if result.review_action:
-        remarks.append(f"{result.review_action} by a review")
+        differs = result.standing_verdict != result.verdict
+        remarks.append(
+            f"{result.review_action} by a review" + f": {result.standing_verdict}" * differs
+        )
     if result.rescored:
         remarks.append(f"rescored from pages fetched on {_day(result.fetched_at)}")
     if result.reused:
@@ -131,6 +137,7 @@ def _record(scan: "Scan", result: "Result") -> dict[str, Any]:
         "reused": result.reused,
         "review": review and {"verdict": review.verdict, "note": review.note},
         "reviewer": (review and review.reviewer) or None,
+        "standing_verdict": scan.standing_verdict,
         "pages": [_page_record(visit) for visit in scan.pages if not visit.listed],
         "listed": [_page_record(visit) for visit in scan.listed_pages.values() if visit],
     }

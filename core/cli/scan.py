@@ -55,9 +55,9 @@ def scan(
     from sitelens.core.records.scan import JobSource
     from sitelens.core.service.capacity import check_cluster
     from sitelens.core.service.jobs import submit
-    from sitelens.core.service.lists import parse_target, read_file, read_pasted
+    from sitelens.core.service.lists import read_file, read_list
     from sitelens.core.service.preferences import load_settings
-    from sitelens.core.service.results import to_target
+    from sitelens.core.service.results import to_targets
 
     settings, source = load_settings(**options), JobSource()
     check_cluster(settings)
@@ -68,16 +68,16 @@ def scan(
     if warc:  # The shell turns `--warc *.warc.gz` into one option and many arguments.
         warc += tuple(Path(each) for each in targets if _is_file_name(each))
         targets = tuple(each for each in targets if not _is_file_name(each))
-    named: Sequence[Target] = [parse_target(target) for target in targets]
+    named: Sequence[Target] = list(to_targets(targets, path_only))
     listed: Sequence[Target] = ()
     if exact_pages and named:
-        named = read_pasted("\n".join(targets), exact_pages=True).targets
+        named = read_list("\n".join(targets), exact_pages=True, path_only=path_only).targets
     if file:
         sheet = read_file(file, column=column, exact_pages=exact_pages, path_only=path_only)
         listed, source = sheet.targets, JobSource(file=sheet.sheet.packed())
         skipped = f"; `sitelens targets` explains {len(sheet.skipped):,} skipped rows"
         say(f"Read {sheet.column!r}: {len(listed):,} sites{skipped if sheet.skipped else ''}.")
-    found = (to_target(target, path_only) for target in chain(named, listed))
+    found = chain(named, listed)
     name, count = file.name if file else "", len(named) + len(listed)
     if warc:
         job = _submit_warcs(warc, settings, found if count or file else None, count, name, source)
@@ -146,7 +146,7 @@ def resume(job: int | None, as_json: bool) -> None:
 @click.argument("job", type=int)
 @json_option
 def retry(job: int, as_json: bool) -> None:
-    """Scan a job's blocked and unreachable sites again."""
+    """Scan again each of a job's sites whose result a failure may have caused."""
     from sitelens.core.service.jobs import retry
 
     click.echo(f"Sites to retry: {retry(job):,}.", err=True)

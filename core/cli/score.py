@@ -7,6 +7,8 @@ import click
 
 from sitelens.core import settings
 from sitelens.core.cli.common import SCORING, emit, json_option, say, setting_options
+from sitelens.core.records.languages import language_name
+from sitelens.core.records.verdict import ENGLISH
 
 
 @click.command()
@@ -24,6 +26,9 @@ def score(files: tuple[Path, ...], as_json: bool, **options: Any) -> None:
         shown = ", ".join(f"{name} {value:.3f}" for name, value in (check.scores or {}).items())
         shown = shown or "too short or too uniform to score"
         label = f"{check.label}, " if check.label else ""
+        if check.language != ENGLISH:
+            unmeasured = " (unmeasured, so no label)" if check.scores and not check.label else ""
+            label = f"{language_name(check.language)}{unmeasured}, {label}"
         emit(
             {
                 "source": source,

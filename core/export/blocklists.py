@@ -1,5 +1,6 @@
 """Flagged sites as the rules and lists that other tools take, covering them and no one else."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote, urlsplit
@@ -133,17 +134,24 @@ def blocklist(
     pages: Mapping[str, Sequence[str]],
     *,
     include_mixed: bool = False,
+    unfinished: int = 0,
 ) -> Blocklist:
     """The rules for sites that stand as flagged or mixed. `pages` has each listed site's URLs."""
     form = STYLES[style]
     lines: list[str] = []
     remarks: list[str] = []
-    sites = unconfirmed_mixed = 0
+    views: Counter[str] = Counter()
+    sites = left_out = unconfirmed_mixed = 0
+
+    def comment(text: str) -> None:
+        lines.extend([f"{form.comment} {text}"] if form.comment else [])
 
     def remark(text: str) -> None:
         remarks.append(f"{text}.")
-        lines.extend([f"{form.comment} {text}"] if form.comment else [])
+        comment(text)
 
+    if unfinished:
+        remark(f"Sites that haven't been scanned, and so may be missing here: {unfinished:,}")
     for result in results:
         reviewed = bool(result.review and result.review.verdict == result.standing_verdict)
         if result.standing_verdict == Verdict.MIXED and not (reviewed or include_mixed):
@@ -155,18 +163,25 @@ def blocklist(
             rules = form.rules(site)
         except _LeftOut as why:
             remark(f"Left out{why}: {site}")
+            left_out += 1
             continue
         if result.view:
-            remark(f"{site} was judged on these pages: {result.view}")
+            views[result.view] += 1
+            comment(f"{site} was judged on these pages: {result.view}")
         lines += rules
         sites += 1
     notes = remarks[:MAX_NAMED_IN_NOTES]
     if more := len(remarks) - len(notes):
         notes.append(f"The like holds for {more:,} more.")
+    if views:
+        notes.append(
+            f"Sites judged on something other than a sample of the whole live site: "
+            f"{views.total():,} ({'; '.join(views)})."
+        )
     if unconfirmed_mixed:
         notes.append(f"Partly LLM-written sites left out until confirmed: {unconfirmed_mixed:,}.")
     if not sites:
-        why_empty = "no flagged site can go in it" if remarks else "no site is flagged"
+        why_empty = "no flagged site can go in it" if left_out else "no site is flagged"
         notes.insert(0, f"This list is empty, because {why_empty}.")
         lines[:0] = [f"{form.comment} {notes[0]}"] if form.comment else []
     elif advice := form.advice(lines):

@@ -130,7 +130,7 @@ def _site_fields(result: Result) -> dict[str, Value]:
         "depth": result.verdict and result.depth,
         **{name: round(value, 4) for name, value in numbers.items() if value is not None},
     }
-    if review := result.review:
+    if (review := result.review) and result.review_action:
         fields["review"], fields["review_verdict"] = result.review_action, review.verdict
         fields["review_note"], fields["reviewer"] = review.note, review.reviewer
     return fields

@@ -18,6 +18,7 @@ _NUMBER = re.compile(
         \ ?(?P<scale>[kKMB]|Tsd\.|Mio\.)?\ ?(?P<after>{_CURRENCY})?(?(bracket)\))""",
     re.X,
 )
+_CURRENCY_IN_NAME = re.compile(rf"[(\[]({_CURRENCY})[)\]]")
 _SCALES = {"k": 1e3, "K": 1e3, "Tsd.": 1e3, "M": 1e6, "Mio.": 1e6, "B": 1e9}
 _NOTHING = re.compile(rf"{_CURRENCY}? ?[-–—]* ?{_CURRENCY}?|(?i:#?n/?a|null|none|nan)")
 _WELL_FORMED = {
@@ -27,15 +28,17 @@ _WELL_FORMED = {
 
 # In the order in which one is chosen by default.
 _KINDS = {
-    "spend": r"cost|spen[dt]|amount|price|paid|revenue|kosten|ausgaben|preis|co[uû]t|dépense"
-    r"|gasto|custo|費用|费用|비용",
+    "spend": r"cost|spen[dt]|amount|price|paid(?! link)|revenue|kosten|ausgaben|preis"
+    r"|co[uû]t|dépense|gasto|custo|費用|费用|비용",
     "impressions": r"\bimp(?:r|s\b)|einblendung|表示回数|展示|노출",
     "clicks": r"\b[ck]li(?:ck|c|que)s?\b|クリック|点击|클릭",
-    "links": r"^(?:total |dofollow |number of )?(?:back)?links(?: to target)?$|^linking pages$",
+    "links": r"^(?:total |dofollow |paid |number of )?(?:back)?links(?: to target)?$"
+    r"|^linking pages$|^(?:back)?link count$",
 }
 _NOT_ADDITIVE = re.compile(
     r"%|/|\b(?:avg|average|durchschn|moy|per|pro|par|por|rate|share|ratio|e?cp[acmv]|ctr"
-    r"|roas|id|rank|position|rating|score|authority|dr|da|ur|code|status|year|date|sitelens)\b|^#$",
+    r"|roas|id|rank|position|rating|score|authority|dr|da|ur|code|status|year|date|sitelens)\b|^#$"
+    r"|\bcost cent(?:er|re)|kostenstelle",
     re.I,
 )
 
@@ -59,6 +62,8 @@ class AmountColumn:
         amount, currency = read_amount(_at(cells, self.index), self.decimal_mark)
         if self.currency_index is not None:
             currency = str(_at(cells, self.currency_index)).strip(" -") or currency
+        if not currency and (named := _CURRENCY_IN_NAME.search(self.name)):
+            currency = named[1] if self.kind == "spend" else ""
         return (amount / 1e6 if amount and "micros" in self.name.lower() else amount), currency
 
 
@@ -91,7 +96,9 @@ def amount_columns(sheet: PackedSheet) -> list[AmountColumn]:
         if _is_numeric(cells := [_at(row, index) for row in rows])
     }
     usual_mark = _decimal_mark(cell for row in rows for cell in row)
-    currency = next((i for i, n in enumerate(names) if re.search("(?i)currency|währung", n)), None)
+    # DV360 names a column of money "Revenue (Adv Currency)".
+    about_currency = (i for i, name in enumerate(names) if re.search("(?i)currency|währung", name))
+    currency = next((index for index in about_currency if index not in numeric), None)
     found = []
     for index, cells in numeric.items():
         words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", names[index]).casefold()
@@ -100,7 +107,7 @@ def amount_columns(sheet: PackedSheet) -> list[AmountColumn]:
         kind = next((kind for kind, pattern in _KINDS.items() if re.search(pattern, words)), None)
         mark, doubtful = _column_mark(cells, kind, usual_mark)
         name = names[index] + (f" (column {index + 1})" if names.count(names[index]) > 1 else "")
-        currency_index = currency if kind == "spend" and currency != index else None
+        currency_index = currency if kind == "spend" else None
         found.append(AmountColumn(name, index, kind, mark, doubtful, currency_index))
     if len({site for site in start.sites if site}) < len(rows):
         has_pages = any(d for d, site in zip(start.details, start.sites, strict=False) if site)

@@ -1,6 +1,5 @@
 """A list in any usual form to the targets in it, with an account of every row left out."""
 
-import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,13 +12,12 @@ from sitelens.core.intake.columns import Column, address_columns, likeliest_colu
 from sitelens.core.intake.lines import read_cell, read_entry
 from sitelens.core.intake.non_sites import is_app_row, kind_columns, why_no_site
 from sitelens.core.intake.tables import Table, TableRow
-from sitelens.core.intake.targets import under_its_path
+from sitelens.core.intake.targets import is_front_page, under_its_path
 from sitelens.core.intake.uploads import check_size, read_tables
 from sitelens.core.records.lists import APP, PackedSheet, Row, Sheet
 from sitelens.core.records.target import Target
 
 ROWS_A_RUN = 2000
-_FRONT_PAGE = re.compile(r"/?(?:index\.\w+)?(?:\?(?:(?:utm_\w+|ref|\w*clid)=[^&]*&?)*)?")
 
 
 @dataclass(frozen=True)
@@ -132,9 +130,7 @@ class _RowReader:
 
     def _page(self, target: Target) -> str:
         """The target's address, unless it is only the front page of a site to be sampled."""
-        path = "/" + target.url.split("/", 3)[3]
-        is_front = _FRONT_PAGE.fullmatch(path.removeprefix(target.scope))
-        return "" if is_front and not self._exact_pages else target.url
+        return "" if is_front_page(target) and not self._exact_pages else target.url
 
 
 def _nothing_to_scan(tables: list[Table]) -> InputError:

@@ -17,7 +17,8 @@ from sitelens.core.files import decode
 from sitelens.core.records.lists import RESULTS_PER_QUERY
 
 STARTER_QUERIES = Path(__file__).with_name("how-to-queries.txt")
-MAX_BYTES = 20_000_000
+MAX_MEGABYTES = 20
+MAX_BYTES = MAX_MEGABYTES * 2**20  # The megabyte by which the dashboard limits an upload.
 # Brave's limits, which are the tightest.
 MAX_CHARACTERS = 400
 MAX_WORDS = 50
@@ -26,7 +27,7 @@ MAX_WORDS = 50
 def parse_queries(data: bytes) -> list[str]:
     """The distinct queries of a file that has one on each line, in the order of their SHA-256."""
     if len(data) > MAX_BYTES:
-        raise InputError(f"The file of queries is over the limit of {MAX_BYTES // 10**6} MB.")
+        raise InputError(f"The file of queries is over the limit of {MAX_MEGABYTES} MB.")
     text = unicodedata.normalize("NFC", decode(data))
     if "\0" in text:
         raise InputError("The file of queries isn't text; save it with one query on each line.")

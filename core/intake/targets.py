@@ -3,6 +3,8 @@
 import ipaddress
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from urllib.parse import urlsplit
 
@@ -10,7 +12,7 @@ import idna
 
 from sitelens.core.errors import InputError
 from sitelens.core.intake.wrappers import wrapped_address
-from sitelens.core.records.target import Target, platform_scope, writer_pattern
+from sitelens.core.records.target import MAX_LISTED_PAGES, Target, platform_scope, writer_pattern
 
 MAX_ADDRESS_LENGTH = 4096
 MAX_HOST_LENGTH = 253
@@ -38,6 +40,7 @@ _LABELS = re.compile(r"(?:[a-z0-9_][a-z0-9_-]{0,62}\.)*(?:[a-z]{2,63}|xn--[a-z0-
 _FILE_NAME = re.compile(
     r"\.(aspx?|csv|docx?|exe|gif|html?|jpe?g|js|json|pdf|php|png|txt|xlsx?|xml)$"
 )
+_FRONT_PAGE = re.compile(r"/?(?:index\.\w+)?(?:\?(?:(?:utm_\w+|ref|\w*clid)=[^&]*&?)*)?")
 _WRAPPING = " \t\r\n\x00\"'`<>“”‘’«»\xa0\u200b\u200e\u200f\u2060\u3000\ufeff"
 
 
@@ -108,6 +111,21 @@ def _as_written(text: str, row: int | None) -> Target:
 def under_its_path(target: Target) -> Target:
     """The same target, judged only by the pages under the path of its address."""
     return replace(target, scope=urlsplit(target.url).path.rstrip("/"))
+
+
+def is_front_page(target: Target) -> bool:
+    path = "/" + target.url.split("/", 3)[3]
+    return bool(_FRONT_PAGE.fullmatch(path.removeprefix(target.scope)))
+
+
+def with_their_pages(targets: Sequence[Target]) -> list[Target]:
+    """Each target with the pages that any of them names on its site, so that one scan serves."""
+    pages: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for target in targets:
+        if not is_front_page(target):
+            pages[target.site][target.url] = None
+    listed = {site: tuple(urls)[:MAX_LISTED_PAGES] for site, urls in pages.items()}
+    return [replace(t, listed=listed[t.site]) if t.site in listed else t for t in targets]
 
 
 def _plain_punctuation(address: str) -> str:

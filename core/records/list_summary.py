@@ -41,7 +41,7 @@ class Totals:
     confirmed: int
     overturned: int
     unreviewed: int
-    """Sites with a verdict in `TO_REVIEW` and none from a reviewer."""
+    """Sites with a verdict in `TO_REVIEW` that no reviewer has answered."""
     languages: Mapping[str, int]
 
     @property

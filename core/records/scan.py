@@ -291,7 +291,7 @@ class SharedId:
     """`adsense`, `analytics`, `affiliate`, or `seller` for a direct line of ads.txt."""
     value: str
     others: tuple[Result, ...]
-    """The latest scan of each other site that has it."""
+    """The latest scan of each other site that has it, of the live site if there is one."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from sitelens.core.records.reference import ErrorRate, Reference
 from sitelens.core.records.scan import Result, Visit
 from sitelens.core.records.verdict import ENGLISH, JUDGED, Verdict
 from sitelens.core.report import wording
+from sitelens.core.report.old_advice import without_advice
 from sitelens.core.report.palette import PAGE_LABELS, VERDICT_LABELS
 
 MAX_NAMES = 5
@@ -55,7 +56,10 @@ class SurveyShares:
     by_rank: tuple[Share, ...]
 
 
-def survey_shares(survey: Survey, results: Sequence[Result]) -> SurveyShares:
+def survey_shares(
+    survey: Survey, results: Sequence[Result], language: str | None = None
+) -> SurveyShares:
+    results = [result for result in results if language in (None, result.language)]
     verdicts = {result.target.site: result.standing_verdict for result in results}
     by_rank: list[list[Verdict | None]] = [[] for _ in range(RESULTS_PER_QUERY)]
     for sites in survey.ranked_sites.values():
@@ -177,8 +181,8 @@ def _remarks(result: Result, other_names: Sequence[str]) -> str:
         remarks.append(f"Moved from {wording.listed(sorted(moved)[:MAX_NAMES])}")
     if result.rescored and result.fetched_at:
         remarks.append(f"Rescored from pages fetched on {wording.day(result.fetched_at)}")
-    elif result.reused and result.finished_at:
-        remarks.append(f"Reused from {wording.day(result.finished_at)}")
+    elif result.reused and result.fetched_at:
+        remarks.append(f"Reused from {wording.day(result.fetched_at)}")
     if result.verdict and result.verdict not in JUDGED:
-        remarks.append(result.reason)
+        remarks.append(without_advice(result.reason))
     return " · ".join(remarks)

@@ -12,6 +12,7 @@ from sitelens.core.records.verdict import Explanation
 from sitelens.core.report import job_summary
 from sitelens.core.report.markup import stylesheet, templates
 from sitelens.core.report.pages import charted_detectors, most_llm_first
+from sitelens.core.report.recheck import Recheck
 from sitelens.core.report.shading import Paragraphs, by_sentence, excerpt
 
 Explain = Callable[[Visit], Explanation | None]
@@ -28,18 +29,19 @@ class Excerpt:
 @dataclass(frozen=True)
 class Brief:
     scan: Scan
+    recheck: Recheck
     excerpts: Sequence[Excerpt]
     """From the most LLM-like pages, and last from the least, so that both sides are heard."""
 
 
-def brief(scan: Scan, explain: Explain, characters: int, telling: int) -> Brief:
+def brief(scan: Scan, recheck: Recheck, explain: Explain, characters: int, telling: int) -> Brief:
     detectors = charted_detectors(scan)
     ranked = most_llm_first(scan, detectors[0]) if detectors else []
     visits = [visit for visit in ranked if visit.text and not visit.left_out]
     names = ["The most LLM-like page", "The next most LLM-like page"][:telling]
     chosen = [(why, visit, 1) for why, visit in zip(names, visits, strict=False)]
     chosen += [("The least LLM-like page", visit, -1) for visit in visits[len(chosen) :][-1:]]
-    return Brief(scan, [_excerpt(*each, explain, characters) for each in chosen])
+    return Brief(scan, recheck, [_excerpt(*each, explain, characters) for each in chosen])
 
 
 def _excerpt(why: str, visit: Visit, side: int, explain: Explain, characters: int) -> Excerpt:

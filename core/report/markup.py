@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from sitelens.core.records.languages import language_name
 from sitelens.core.records.verdict import JUDGED, MIN_PAGES
 from sitelens.core.report import clues, pages, palette, shading, wording
+from sitelens.core.report.old_advice import without_advice
 
 
 @cache
@@ -29,6 +30,7 @@ def templates() -> Environment:
         "JUDGED": JUDGED,
         "MIN_PAGES": MIN_PAGES,
     }
+    environment.filters["without_advice"] = without_advice
     return environment
 
 

@@ -3,13 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from sitelens.core.profiles.detectors import score_names
 from sitelens.core.records.languages import language_name
 from sitelens.core.records.reference import ErrorRate
+from sitelens.core.records.remedy import Remedy
 from sitelens.core.records.scan import Result, Review, Scan, Visit
 from sitelens.core.records.verdict import ENGLISH, JUDGED, MIN_PAGES, Verdict
+from sitelens.core.report.old_advice import remedies_in
 from sitelens.core.report.palette import VERDICT_LABELS
 
 SENTENCE_GUIDE = (
@@ -125,7 +127,23 @@ def dated(result: Result) -> str:
     if result.rescored and result.fetched_at:
         fetched = when(result.fetched_at)
         return f"Rescored on {day(result.finished_at)} from pages fetched on {fetched}"
+    if result.fetched_at and spans_days(result):
+        return f"Scanned between {day(result.fetched_at)} and {day(result.finished_at)}"
     return f"Scanned {when(result.finished_at)}"
+
+
+def spans_days(result: Result) -> bool:
+    """It was resumed, or given its full evidence, long after its first pages were fetched."""
+    began, ended = result.fetched_at, result.finished_at
+    return bool(began and ended and ended - began > timedelta(days=1))
+
+
+def remedies(scan: Scan) -> tuple[Remedy, ...]:
+    """What to try. The first release stored none, and named them in its reasons."""
+    if scan.judgement and scan.judgement.remedies:
+        return scan.judgement.remedies
+    failed = scan.verdict in (Verdict.BLOCKED, Verdict.UNREACHABLE, Verdict.ERROR)
+    return (*([Remedy.TRY_AGAIN] if failed else []), *remedies_in(scan.reason))
 
 
 def views(result: Result) -> list[str]:

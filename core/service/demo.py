@@ -2,6 +2,7 @@
 
 import io
 import json
+import threading
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 from html import escape
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from sitelens.core.records.fetch import Fetched
+from sitelens.core.service.jobs import list_jobs
 from sitelens.core.service.preferences import load_settings
 from sitelens.core.service.warcs import submit_uploads
 
@@ -25,6 +27,7 @@ SITES = {
     "database-notes.example": [("human", slice(0, 12), date(2020, 9, 7))],
 }
 BETWEEN_POSTS = timedelta(weeks=6)
+_one_at_a_time = threading.Lock()
 
 
 def scan_demonstration_sites() -> int:
@@ -34,7 +37,9 @@ def scan_demonstration_sites() -> int:
     warc, now = io.BytesIO(), datetime.now(UTC)
     write_warc(warc, [(page, now) for page in _pages()], {})
     settings = load_settings(depth="full", since="", strict=False, keep_pages="all", ray="")
-    return submit_uploads([(NAME, warc.getvalue())], settings).job_id
+    with _one_at_a_time:  # A double click asks twice, from two threads.
+        running = [job.id for job in list_jobs(1) if job.name == NAME and job.active]
+        return running[0] if running else submit_uploads([(NAME, warc.getvalue())], settings).job_id
 
 
 def _pages() -> Iterator[Fetched]:

@@ -38,15 +38,16 @@ def site_network(scan: Scan) -> Network | None:
     return next((n for n in networks if any(m.site == scan.site for m in n.members)), None)
 
 
-def site_report(scan_id: int, *, network: bool = False) -> str:
+def site_report(scan_id: int, *, network: bool = False, complete: bool = True) -> str:
     """A finished scan's evidence as one HTML document that needs no network.
 
-    A quickly screened site is first given its full evidence, which may fetch more of its pages.
+    With `complete`, a quickly screened site first gets its full evidence, which may fetch pages.
     With `network`, it names the other sites of its list that seem to have the same owner.
     """
     from sitelens.core.report.evidence import evidence_report
 
-    complete_scans([scan_id])
+    if complete:
+        complete_scans([scan_id])
     scan = get_scan(scan_id)
     recheck = recheck_scan(scan)
     explanations = {visit.position: explain_page(visit, recheck) for visit in scan.pages}

@@ -66,7 +66,8 @@ def flagged_sites(
     for row in _sheet(sites.job) if format == "disavow" else ():
         if row.site and row.detail and "/" in row.site:
             pages.setdefault(row.site, []).append(row.detail)
-    return blocklist(results, format, pages, include_mixed=include_mixed)
+    unfinished = sites.totals.unfinished
+    return blocklist(results, format, pages, include_mixed=include_mixed, unfinished=unfinished)
 
 
 def fits_a_workbook(job: Job) -> bool:

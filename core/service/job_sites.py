@@ -55,7 +55,7 @@ class JobSites:
     def totals(self) -> Totals:
         sites = self._sites
         reviewed = sites[sites.review.isin(JUDGED)]
-        confirmed = int((reviewed.review == reviewed.verdict).sum())
+        confirmed = int((reviewed.agrees | reviewed.is_stale).sum())
         counts = sites.standing.value_counts()
         return Totals(
             {verdict: int(counts[verdict]) for verdict in Verdict if verdict in counts},
@@ -221,15 +221,23 @@ class JobSites:
     def _sites(self) -> pd.DataFrame:
         reviews = pd.DataFrame(
             job_sites.review_verdicts(self._store),
-            columns=["site", "view", "review"],
+            columns=["site", "view", "review", "answered"],
             dtype="string",
         )
         sites = self._targets[~self._targets.is_repeat]
         few = sites.loc[sites.site.isin(reviews.site), ["site", "view"]]
-        review = few.join(reviews.set_index(["site", "view"]), on=["site", "view"]).review
-        sites = sites.assign(review=review)
-        reviewed = sites.review.isin(JUDGED)
-        return sites.assign(reviewed=reviewed, standing=sites.review.where(reviewed, sites.verdict))
+        found = few.join(reviews.set_index(["site", "view"]), on=["site", "view"])
+        sites = sites.assign(review=found.review, answered=found.answered)
+        stands = sites.review.isin(JUDGED)
+        agrees = (sites.review == sites.verdict).fillna(False).astype(bool)
+        # It confirmed a verdict that has since changed, so nobody has looked at the new one.
+        is_stale = (sites.review == sites.answered).fillna(False).astype(bool) & ~agrees
+        return sites.assign(
+            agrees=agrees,
+            is_stale=is_stale,
+            reviewed=stands & ~is_stale,
+            standing=sites.review.where(stands, sites.verdict),
+        )
 
     def _amounts(self, name: str) -> tuple[pd.Series, Cost]:
         """Each site's amount, and the part of the cost that no verdict changes."""

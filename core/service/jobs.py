@@ -11,10 +11,10 @@ from sitelens.core.errors import WorkerError
 from sitelens.core.records.scan import Job, JobSource, Result, Scan, State
 from sitelens.core.records.target import Target
 from sitelens.core.service.preferences import data_folder, load_settings, open_store, worker_process
-from sitelens.core.service.results import get_scan, list_results, to_target
+from sitelens.core.service.results import get_scan, list_results, to_targets
 from sitelens.core.settings import Settings
+from sitelens.core.store import copies, queueing, scans
 from sitelens.core.store import jobs as stored_jobs
-from sitelens.core.store import queueing, scans
 
 POLL_SECONDS = 0.2
 RESCORED_WITH = ("strict", "profile", "device", "precision", "ray")
@@ -41,7 +41,7 @@ def submit(
 ) -> int:
     """Queue a job and return its ID at once. Recent results are reused unless `rescan` is set."""
     given = [targets] if isinstance(targets, str | Target) else targets
-    parsed = (to_target(target, path_only) for target in given)
+    parsed = to_targets(given, path_only)
     reuse = None if rescan else _method()
     settings, source = settings or load_settings(), source or JobSource()
     return _started(queueing.create_job(open_store(), parsed, settings, name, source, reuse))
@@ -55,7 +55,7 @@ def check_site(
     rescan: bool = False,
 ) -> Result:
     """A site's recent result, marked as `reused`, or else a scan that has just been queued."""
-    target, settings = to_target(site, path_only), settings or load_settings()
+    (target,), settings = to_targets([site], path_only), settings or load_settings()
     if not rescan and (recent := queueing.recent_scan(open_store(), target, settings, _method())):
         return replace(scans.get_result(open_store(), recent), reused=True)
     return list_results(submit(target, settings, rescan=rescan))[0]
@@ -65,7 +65,7 @@ def scan_again(scan_id: int, job_id: int | None = None, **settings: Any) -> int:
     """Scan a scan's site anew with today's settings, and return the new scan's ID at once.
 
     Once finished it takes the old scan's row in the list `job_id`, and in every list if the old
-    one had failed. A failure never takes the place of a verdict.
+    one had failed or had no verdict. A failure never takes the place of a verdict.
     """
     old = get_scan(scan_id).settings
     source = settings.get("source") or old.source
@@ -153,10 +153,14 @@ def rescore(job_id: int, scan_id: int | None = None, **settings: Any) -> int:
 
     The filters and the models follow the settings in force. The rest stay as the job had them.
     """
-    given = {name: value for name, value in settings.items() if value is not None}
-    in_force = load_settings(**given)
-    changes = {name: getattr(in_force, name) for name in (*RESCORED_WITH, *given)}
-    return _started(queueing.create_rescore(open_store(), job_id, scan_id, changes))
+    return _started(copies.create_rescore(open_store(), job_id, scan_id, _rescoring(settings)))
+
+
+def rescore_scan(scan: Scan, list_id: int | None) -> int:
+    """Rescore one scan, whose row in this list the result then takes. Returns the new scan's ID."""
+    store, changes = open_store(), _rescoring({})
+    job_id = copies.create_rescore(store, scan.job_id, scan.scan_id, changes, list_id)
+    return list_results(_started(job_id))[0].scan_id
 
 
 def start_completing(scan_ids: Iterable[int]) -> int | None:
@@ -164,7 +168,7 @@ def start_completing(scan_ids: Iterable[int]) -> int | None:
 
     Returns the ID of the job that does it, or None if none of the scans needs it.
     """
-    job_id = queueing.create_completion(open_store(), list(scan_ids))
+    job_id = copies.create_completion(open_store(), list(scan_ids))
     return job_id and _started(job_id)
 
 
@@ -200,6 +204,12 @@ def stop_worker() -> bool:
 def worker_status() -> str:
     """What the worker is doing with the models (downloading, or on which device), if it runs."""
     return worker_process().status()
+
+
+def _rescoring(settings: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in settings.items() if value is not None}
+    in_force = load_settings(**given)
+    return {name: getattr(in_force, name) for name in (*RESCORED_WITH, *given)}
 
 
 def _started(job_id: int) -> int:

@@ -26,13 +26,20 @@ def site_brief(scan_id: int, characters: int = _CHARACTERS_ON_SCREEN, telling: i
     from sitelens.core.report.list_report import brief
 
     scan = get_scan(scan_id)
-    return brief(scan, partial(explain_page, recheck=recheck_scan(scan)), characters, telling)
+    recheck = recheck_scan(scan)
+    return brief(scan, recheck, partial(explain_page, recheck=recheck), characters, telling)
 
 
-def reported_sites(sites: "JobSites", amount: str | None) -> list[Result]:
+def _reported_sites(sites: "JobSites", amount: str | None) -> list[Result]:
     """The flagged and mixed sites that get an entry in the report, in its order."""
     wanted = SiteFilter(verdicts=WITH_LLM_TEXT, order=Order.AMOUNT, amount=amount)
     return sites.results(sites.positions(wanted)[:MAX_ENTRIES])
+
+
+def quickly_screened(sites: "JobSites", amount: str | None) -> list[int]:
+    """The scans that need the full evidence before the report. `amount` is as for `list_report`."""
+    entries = _reported_sites(sites, _column(sites, amount))
+    return [each.scan_id for each in entries if each.can_be_completed]
 
 
 def list_report(
@@ -48,11 +55,11 @@ def list_report(
     sites = sites_of(job_id)
     if not sites.job.done:
         raise InputError(f"No site of job {job_id} has finished, so there is no report yet.")
-    column = None if amount == NO_AMOUNT else amount or sites.usual_amount
+    column = _column(sites, amount)
     if complete:
-        complete_scans(each.scan_id for each in reported_sites(sites, column))
+        complete_scans(quickly_screened(sites, amount))
         sites = sites_of(job_id)
-    entries, totals = reported_sites(sites, column), sites.totals
+    entries, totals = _reported_sites(sites, column), sites.totals
     return ListReport(
         sites.job,
         "warc" in sites.details,
@@ -65,3 +72,7 @@ def list_report(
         sites.results(sites.overturned()[:MAX_ENTRIES]),
         sites.references,
     ).html()
+
+
+def _column(sites: "JobSites", amount: str | None) -> str | None:
+    return None if amount == NO_AMOUNT else amount or sites.usual_amount

@@ -1,9 +1,9 @@
 """An analyst's list, read into targets before a job is made of it."""
 
 from sitelens.core.intake.columns import AmbiguousColumn
-from sitelens.core.intake.lists import TargetList, read_file, read_list, read_pasted
+from sitelens.core.intake.lines import split_line
+from sitelens.core.intake.lists import TargetList, read_file, read_list
 from sitelens.core.intake.tables import MAX_ROWS
-from sitelens.core.intake.targets import parse_target
 from sitelens.core.intake.uploads import MAX_BYTES, MAX_MEGABYTES
 
 __all__ = [
@@ -12,8 +12,7 @@ __all__ = [
     "MAX_ROWS",
     "AmbiguousColumn",
     "TargetList",
-    "parse_target",
     "read_file",
     "read_list",
-    "read_pasted",
+    "split_line",
 ]

@@ -1,7 +1,7 @@
 """Stored scans: finding, reporting, reviewing and deleting them."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, TypeVar
 
 from sitelens.core.errors import InputError
@@ -32,7 +32,8 @@ def results_at(job_id: int, positions: Sequence[int]) -> dict[int, Result]:
 
 def site_history(site: str) -> list[Result]:
     """Every scan of a site, newest crawl first. A site that moved is found by either name."""
-    return _checked(scans.site_history(open_store(), site))
+    found = (scans.site_history(open_store(), key) for key in _site_keys(site))
+    return _checked(next(filter(None, found), []))
 
 
 def get_scan(scan_id: int) -> Scan:
@@ -67,9 +68,8 @@ def find_scan(site: str) -> Scan:
     """The latest finished scan of a domain or URL, of the live site if any. Or a scan by its ID."""
     if site.isdecimal():
         return get_scan(int(site))
-    for key in _site_keys(site):
-        if finished := [result for result in site_history(key) if result.state == State.DONE]:
-            return get_scan(min(finished, key=lambda result: bool(result.view)).scan_id)
+    if finished := [result for result in site_history(site) if result.state == State.DONE]:
+        return get_scan(min(finished, key=lambda result: bool(result.view)).scan_id)
     raise InputError(f"There is no finished scan of {site}; scan it first.")
 
 
@@ -120,16 +120,19 @@ def results_frame(job_id: int | None = None) -> "pd.DataFrame":
     """`results` as a data frame, with a row for each site."""
     import pandas as pd
 
-    return pd.DataFrame(
+    rows = (
         vars(result)
         | {
             "target": result.target.url,
             "review": result.review and result.review.verdict,
             "reviewer": result.review and result.review.reviewer,
             "note": result.review and result.review.note,
+            "standing_verdict": result.standing_verdict,
         }
         for result in list_results(job_id)
     )
+    own = [field.name for field in fields(Result)]
+    return pd.DataFrame(rows, columns=[*own, "reviewer", "note", "standing_verdict"])
 
 
 def pages_frame(scan_id: int) -> "pd.DataFrame":
@@ -162,6 +165,15 @@ def to_target(target: str | Target, path_only: bool = False) -> Target:
         raise InputError(f"A site is given as text, such as 'example.com', and not as {target!r}.")
     parsed = target if isinstance(target, Target) else parse_target(target)
     return under_its_path(parsed) if path_only else parsed
+
+
+def to_targets(given: Iterable[str | Target], path_only: bool = False) -> Iterable[Target]:
+    """In a collection of addresses, each named page gets a label, as in an uploaded list."""
+    from sitelens.core.intake.targets import with_their_pages
+
+    targets = (to_target(each, path_only) for each in given)
+    is_typed = isinstance(given, Collection) and all(isinstance(each, str) for each in given)
+    return with_their_pages(list(targets)) if is_typed else targets
 
 
 def _checked(results: list[AnyResult]) -> list[AnyResult]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from sitelens.core.intake.search import ENGINES, engine_variables
-from sitelens.core.intake.search import MAX_BYTES as MAX_BYTES
+from sitelens.core.intake.search import MAX_MEGABYTES as MAX_MEGABYTES
 from sitelens.core.intake.search import STARTER_QUERIES as STARTER_QUERIES
 from sitelens.core.intake.search import choose_engine as choose_engine
 from sitelens.core.intake.search import parse_queries as parse_queries

@@ -13,10 +13,10 @@ from sitelens.core.errors import InputError, storage_errors
 from sitelens.core.records.scan import JobSource
 from sitelens.core.records.target import Target
 from sitelens.core.service.preferences import data_folder, load_settings, open_store
+from sitelens.core.service.results import get_scan, to_targets
 from sitelens.core.settings import Settings
 from sitelens.core.store.warc_folders import WARC_FOLDER, remove_if_unused
 
-MAX_UPLOAD_BYTES = 200 * 10**6
 Progress = Callable[[float], object]
 """Is told what share of the files has been gone through."""
 
@@ -40,7 +40,7 @@ def submit_warcs(
     files: Iterable[str | Path],
     settings: Settings | None = None,
     *,
-    only: Iterable[Target] | None = None,
+    only: Iterable[str | Target] | None = None,
     name: str = "",
     source: JobSource | None = None,
     progress: Progress = lambda _: None,
@@ -51,8 +51,9 @@ def submit_warcs(
     """
     paths = _warc_files([files] if isinstance(files, str | Path) else files)
     name = name or _job_name([path.name for path in paths])
+    wanted = None if only is None else to_targets([only] if isinstance(only, str) else only)
     with _new_folder() as folder:
-        return _submit(paths, folder, settings, name, only, source or JobSource(), progress)
+        return _submit(paths, folder, settings, name, wanted, source or JobSource(), progress)
 
 
 def submit_uploads(
@@ -74,7 +75,6 @@ def submit_uploads(
 def save_warc(scan_id: int, out: BinaryIO) -> int:
     """Write the pages that a scan fetched as a gzipped WARC file. Returns how many there are."""
     from sitelens.core.crawl.warc.writing import write_warc
-    from sitelens.core.service.results import get_scan
     from sitelens.core.store.progress import fetched
 
     scan, store = get_scan(scan_id), open_store()

@@ -36,14 +36,11 @@ def source_details(store: Store, job_id: int) -> dict[str, Any]:
         return json.loads(row[0]) if row else {}
 
 
-def review_verdicts(store: Store) -> list[tuple[str, str, str]]:
-    """The site, the view and the verdict of every review that gives one."""
+def review_verdicts(store: Store) -> list[tuple[str, str, str, str]]:
+    """Of every review with a verdict: the site, the view, that verdict and the one it answered."""
+    query = "SELECT site, view, verdict, machine_verdict FROM reviews WHERE verdict NOT NULL"
     with store.read_transaction() as db:
-        return (
-            _tuples(db)
-            .execute("SELECT site, view, verdict FROM reviews WHERE verdict NOT NULL")
-            .fetchall()
-        )
+        return _tuples(db).execute(query).fetchall()
 
 
 def positions(store: Store, job_id: int) -> Iterator[int]:

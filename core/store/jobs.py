@@ -9,9 +9,8 @@ from sitelens.core.records.scan import Job, JobSource, State
 from sitelens.core.records.verdict import Verdict
 from sitelens.core.settings import Settings
 from sitelens.core.store.database import AMONG, Store, dump, job_row, moment, parse
+from sitelens.core.store.queries import TRIES
 from sitelens.core.store.queueing import close_if_finished, move_entries, set_state
-
-TRIES_OF_A_QUERY = 2
 
 
 def pause(store: Store, job_id: int) -> None:
@@ -121,7 +120,7 @@ def _job(db: Connection, row: Row) -> Job:
         seconds_left = pace * (total - done - begun)
     (queries_left,) = db.execute(
         "SELECT count(*) FROM queries WHERE job_id = ? AND links IS NULL AND failures < ?",
-        (row["id"], TRIES_OF_A_QUERY),
+        (row["id"], TRIES),
     ).fetchone()
     return Job(
         id=row["id"],

@@ -122,7 +122,7 @@ def record(store: Store, scan_id: int, event: Visited | Interim) -> bool:
     """Store a new or changed page, or the answer so far. False if the scan has been deleted."""
     packed = pack(event) if isinstance(event, Visited) else None
     with store.write_transaction() as db:
-        if not _unfinished(db, scan_id):
+        if not is_unfinished(db, scan_id):
             return False
         if isinstance(event, Interim):
             _set_evidence(db, scan_id, "judgement", event.judgement)
@@ -189,7 +189,7 @@ def store_conclusion(
     db: Connection, scan_id: int, conclusion: Conclusion, made: Provenance
 ) -> list[str]:
     """Finish a scan, unless it is finished or deleted. Gives the texts that left the store."""
-    if not _unfinished(db, scan_id):
+    if not is_unfinished(db, scan_id):
         return []
     judgement, crawl = conclusion.judgement, conclusion.crawl
     # A rescore may settle on fewer pages than the scan that it copies.
@@ -237,7 +237,7 @@ def _packed_sheets(sheets: tuple[tuple[str, str], ...]) -> tuple[str, bytes]:
     return hashlib.sha256(data).hexdigest(), zlib.compress(data, COMPRESSION)
 
 
-def _unfinished(db: Connection, scan_id: int) -> bool:
+def is_unfinished(db: Connection, scan_id: int) -> bool:
     query = "SELECT 1 FROM scans WHERE id = ? AND state != 'done'"
     return bool(db.execute(query, (scan_id,)).fetchone())
 

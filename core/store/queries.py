@@ -8,7 +8,7 @@ from sitelens.core.records.scan import JobSource, State
 from sitelens.core.records.target import Target
 from sitelens.core.settings import Settings
 from sitelens.core.store.database import Store, dump, job_row, parse
-from sitelens.core.store.queueing import add_targets, close_if_finished, insert_job
+from sitelens.core.store.queueing import add_targets, close_if_finished, insert_job, request_digest
 
 TRIES = 2
 
@@ -26,10 +26,19 @@ class Query:
 def create_survey(
     store: Store, queries: Sequence[str], settings: Settings, name: str, source: JobSource
 ) -> int:
-    """A job with no sites yet. It is paused, so that the worker gets the key before the job."""
+    """A job with no sites yet. It is paused, so that the worker gets the key before the job.
+
+    Queries may cost money, so if the very same survey is unfinished, this gives that job's ID.
+    """
+    request = request_digest(list(queries), settings, name, source.details)
     with store.write_transaction() as db:
+        unfinished = "SELECT id FROM jobs WHERE state NOT IN ('done', 'cancelled') AND request = ?"
+        if twin := db.execute(unfinished, (request,)).fetchone():
+            return twin["id"]
         job_id = insert_job(db, name, 0, settings, source)
-        db.execute("UPDATE jobs SET state = ? WHERE id = ?", (State.PAUSED, job_id))
+        db.execute(
+            "UPDATE jobs SET state = ?, request = ? WHERE id = ?", (State.PAUSED, request, job_id)
+        )
         db.executemany(
             "INSERT INTO queries (job_id, position, query) VALUES (?, ?, ?)",
             [(job_id, *each) for each in enumerate(queries)],

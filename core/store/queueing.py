@@ -1,21 +1,21 @@
-"""Putting scans in the queue: new ones, rescores, retries and the completion of quick ones."""
+"""Putting scans in the queue: new ones and retries."""
 
 import hashlib
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice
 from sqlite3 import Connection, Row
 from typing import Any
 
 from sitelens.core.errors import InputError
 from sitelens.core.records.scan import JobSource, State
 from sitelens.core.records.target import Target
-from sitelens.core.records.verdict import JUDGED, Verdict
 from sitelens.core.settings import Settings
-from sitelens.core.store.database import AMONG, Store, dump, job_row, parse, scan_row
+from sitelens.core.store.database import Store, dump, job_row, parse, scan_row
 
 SECONDS_A_DAY = 86_400
+TARGETS_AT_ONCE = 20_000  # About a second's work, after which others get a turn to write.
 OWN_SETTINGS = "coalesce(s.settings, (SELECT settings FROM jobs WHERE id = s.job_id))"
 """The settings of the scan `s`."""
 
@@ -32,30 +32,42 @@ def create_job(
 
     If the very same job is still under way, as after a double click, this gives that job's ID.
     """
-    targets = iter(targets)
-    if not (first := list(islice(targets, 2))):
-        raise InputError("There is nothing to scan; give a domain such as example.com.")
     asked = hashlib.sha256(dump([name, settings, source.details, reuse]).encode())
     asked.update(source.file or b"")
+    rest = iter(targets)
 
-    def noted() -> Iterator[Target]:
-        for target in chain(first, targets):
-            asked.update(repr(target).encode())
-            yield target
+    def next_batch() -> list[Target]:
+        batch = list(islice(rest, TARGETS_AT_ONCE))
+        asked.update("".join(map(repr, batch)).encode())
+        return batch
 
+    if not (first := next_batch()):
+        raise InputError("There is nothing to scan; give a domain such as example.com.")
+    batch = next_batch()
     with store.write_transaction() as db:
         store.keep_reserve()
-        job_id = insert_job(db, name, len(first), settings, source)
-        size = add_targets(db, job_id, noted(), settings, reuse)
-        name = name or first[0].site + (f" and {size - 1:,} more" if size > 1 else "")
-        if twin := _under_way(db, asked.hexdigest()):
-            db.rollback()
+        if not batch and (twin := job_under_way(db, asked.hexdigest())):
             return twin
-        db.execute(
-            "UPDATE jobs SET name = ?, request = ? WHERE id = ?", (name, asked.hexdigest(), job_id)
-        )
-        close_if_finished(db, job_id)
-    return job_id
+        # Should this process be killed, the name says why the list is short.
+        partly = f"{name or first[0].site} (only partly queued)"
+        job_id = insert_job(db, partly, len(first + batch), settings, source)
+        add_targets(db, job_id, first, settings, reuse)
+        if not batch:
+            return _open_job(db, job_id, name, first[0], asked.hexdigest())
+        set_state(db, job_id, State.PAUSED)
+    try:
+        while batch:
+            with store.write_transaction() as db:
+                add_targets(db, job_id, batch, settings, reuse)
+            batch = next_batch()
+        with store.write_transaction() as db:
+            if not (twin := job_under_way(db, asked.hexdigest())):
+                return _open_job(db, job_id, name, first[0], asked.hexdigest())
+    except BaseException:
+        _withdraw(store, job_id)
+        raise
+    _withdraw(store, job_id)
+    return twin
 
 
 def insert_job(db: Connection, name: str, size: int, settings: Settings, source: JobSource) -> int:
@@ -75,7 +87,7 @@ def add_targets(
     db: Connection, job_id: int, targets: Iterable[Target], settings: Settings, reuse: str | None
 ) -> int:
     """Append targets to a job, holding only one at a time. Gives the job's new size."""
-    scans = _Scans(db, replace(settings, depth=_job_settings(job_row(db, job_id)).depth))
+    scans = _Scans(db, replace(settings, depth=settings_of(job_row(db, job_id)).depth))
     (size,) = db.execute(
         "SELECT coalesce(max(position) + 1, 0) FROM entries WHERE job_id = ?", (job_id,)
     ).fetchone()
@@ -83,7 +95,7 @@ def add_targets(
         found = scans.find(target, reuse, job_id)
         scan_id = found["id"] if found else scans.insert(target, job_id)
         reused = bool(found and found["job_id"] != job_id)
-        _insert_entry(db, job_id, size, scan_id, reused, dump(target))
+        insert_entry(db, job_id, size, scan_id, reused, dump(target))
         size += 1
     db.execute("UPDATE jobs SET size = ? WHERE id = ?", (size, job_id))
     return size
@@ -104,7 +116,7 @@ def create_replacement(
     With `new_source`, a site from WARC files is fetched instead, and their list keeps its row.
     """
     settings = _resolved(settings, 1)
-    request = hashlib.sha256(dump([scan_id, in_job, settings, new_source]).encode()).hexdigest()
+    request = request_digest(scan_id, in_job, settings, new_source)
     with store.write_transaction() as db:
         # The list's own target names the pages that it listed.
         entry = "SELECT target FROM entries WHERE scan_id = ? AND +job_id = ?"
@@ -113,7 +125,7 @@ def create_replacement(
         replaced: tuple[int | None, int | None] = (scan_id, in_job)
         if new_source and target.warc:
             target, replaced = replace(target, warc=""), (None, None)
-        if not (job_id := _under_way(db, request)):
+        if not (job_id := job_under_way(db, request)):
             job_id = insert_job(db, target.site, 1, settings, JobSource())
             add_targets(db, job_id, [target], settings, None)
             db.execute("UPDATE jobs SET request = ? WHERE id = ?", (request, job_id))
@@ -122,97 +134,6 @@ def create_replacement(
             (*replaced, job_id),
         ).fetchone()
     return job_id, new_id
-
-
-def create_rescore(
-    store: Store, job_id: int, only_scan: int | None, changes: Mapping[str, Any]
-) -> int:
-    """Queue a copy of a job that judges its finished scans' stored pages with these changes."""
-    columns = f"s.id, site, verdict, rescore, pages_dropped, {OWN_SETTINGS} AS settings"
-    with store.write_transaction() as db:
-        old = job_row(db, job_id)
-        if only_scan:
-            finished = (
-                f"SELECT {columns}, 0 AS position, target FROM scans s"
-                " WHERE id = :scan AND state = 'done' AND :job IN"
-                " (SELECT s.job_id UNION SELECT job_id FROM entries WHERE scan_id = s.id)"
-            )
-        else:
-            finished = (
-                f"SELECT {columns}, position, e.target FROM entries e JOIN scans s ON id = scan_id"
-                " WHERE e.job_id = :job AND state = 'done' ORDER BY position"
-            )
-        entries = db.execute(finished, {"job": job_id, "scan": only_scan}).fetchall()
-        if not entries:
-            raise InputError(f"Job {job_id} has no finished scans to rescore.")
-        name = entries[0]["site"] if only_scan else old["name"].removesuffix(", rescored")
-        settings = replace(_job_settings(entries[0] if only_scan else old), **changes)
-        new_id = insert_job(db, f"{name}, rescored", len(entries), settings, JobSource())
-        db.execute(
-            "UPDATE jobs SET second_try_ahead = 0, kind = ? WHERE id = ?",
-            ("site" if only_scan else old["kind"], new_id),
-        )
-        if not only_scan:
-            db.execute(
-                "REPLACE INTO sources SELECT ?, details, file FROM sources WHERE job_id = ?",
-                (new_id, job_id),
-            )
-        copies: dict[int, int] = {}
-        for entry in entries:
-            scan_id = entry["id"]
-            if _has_pages_to_judge(entry) and scan_id not in copies:
-                own = replace(_job_settings(entry), **changes)
-                copies[scan_id] = _copy_scan(db, scan_id, new_id, own if own != settings else None)
-                # With no request it is never reused, for its pages are older than its verdict.
-                db.execute(
-                    "UPDATE scans SET rescore = 1, request = '' WHERE id = ?", (copies[scan_id],)
-                )
-            place = (copies.get(scan_id, scan_id), scan_id not in copies, entry["target"])
-            _insert_entry(db, new_id, entry["position"], *place)
-        close_if_finished(db, new_id)
-    return new_id
-
-
-def create_completion(store: Store, scan_ids: Sequence[int]) -> int | None:
-    """Queue a job that takes the quick ones of these scans to full depth, if there are any.
-
-    It works on copies, so a scan keeps its verdict and its pages until its full version is done.
-    """
-    with store.write_transaction() as db:
-        for scan_id in scan_ids:
-            scan_row(db, scan_id)
-        quick = db.execute(
-            f"SELECT s.id, s.target, {OWN_SETTINGS} AS settings, c.id AS copy, c.job_id"
-            f" FROM scans s LEFT JOIN scans c ON c.completes = s.id WHERE s.id {AMONG}"
-            " AND s.depth = 'quick' AND s.state = 'done' AND s.pages_scored",
-            (dump(scan_ids),),
-        ).fetchall()
-        if not quick:
-            return None
-        earlier_jobs = {row["job_id"] for row in quick}
-        if len(earlier_jobs) == 1 and (job_id := quick[0]["job_id"]):
-            if job_row(db, job_id)["state"] != State.RUNNING:
-                set_state(db, job_id, State.QUEUED)
-            return job_id
-        db.execute(
-            "DELETE FROM jobs WHERE kind = 'completion' AND state = 'done' AND created_at < ?",
-            (time.time() - SECONDS_A_DAY,),
-        )
-        job_id = insert_job(db, "Full evidence", len(quick), Settings(depth="full"), JobSource())
-        db.execute(
-            "UPDATE jobs SET kind = 'completion', second_try_ahead = 0 WHERE id = ?", (job_id,)
-        )
-        for position, row in enumerate(quick):
-            full = replace(_job_settings(row), depth="full", keep_pages="all", ray="")
-            copy = row["copy"] or _copy_scan(db, row["id"], job_id, full)
-            db.execute(
-                "UPDATE scans SET completes = ?, job_id = ? WHERE id = ?", (row["id"], job_id, copy)
-            )
-            db.execute("DELETE FROM entries WHERE scan_id = ?", (copy,))
-            _insert_entry(db, job_id, position, copy, False, row["target"])
-        for earlier in earlier_jobs - {None}:
-            close_if_finished(db, earlier)
-    return job_id
 
 
 def requeue_failures(store: Store, job_id: int) -> int:
@@ -243,6 +164,11 @@ def close_if_finished(db: Connection, job_id: int) -> None:
     db.execute("UPDATE jobs SET second_try_ahead = 0 WHERE id = ?", (job_id,))
     if not (job["second_try_ahead"] and _try_again(db, job, "may_pass")):
         db.execute("UPDATE jobs SET state = 'done', error = '' WHERE id = ?", (job_id,))
+
+
+def request_digest(*asked: Any) -> str:
+    """Equal for two jobs that ask the same, as after a double click."""
+    return hashlib.sha256(dump(asked).encode()).hexdigest()
 
 
 def set_state(db: Connection, job_id: int, state: State) -> None:
@@ -305,6 +231,26 @@ class _Scans:
         return hashlib.sha256(asked.encode()).hexdigest()[:32]
 
 
+def _open_job(db: Connection, job_id: int, name: str, first: Target, request: str) -> int:
+    """Let the worker take a job that now has all its targets."""
+    others = job_row(db, job_id)["size"] - 1
+    name = name or first.site + (f" and {others:,} more" if others else "")
+    db.execute("UPDATE jobs SET name = ?, request = ? WHERE id = ?", (name, request, job_id))
+    set_state(db, job_id, State.QUEUED)
+    close_if_finished(db, job_id)
+    return job_id
+
+
+def _withdraw(store: Store, job_id: int) -> None:
+    """Remove a job that was never opened."""
+    some = "DELETE FROM scans WHERE id IN (SELECT id FROM scans WHERE job_id = ? LIMIT ?)"
+    while True:
+        with store.write_transaction() as db:
+            if not db.execute(some, (job_id, TARGETS_AT_ONCE)).rowcount:
+                db.execute("DELETE FROM jobs WHERE id = ?", (job_id,))
+                return
+
+
 def _try_again(db: Connection, job: Row, condition: str) -> int:
     """The old scans stay in the store until their replacements have finished."""
     failed = db.execute(
@@ -312,13 +258,13 @@ def _try_again(db: Connection, job: Row, condition: str) -> int:
         f" WHERE e.job_id = ? AND {condition} GROUP BY id ORDER BY min(position)",
         (job["id"],),
     ).fetchall()
-    scans = _Scans(db, _job_settings(job))
+    scans = _Scans(db, settings_of(job))
     for old_id, target in failed:
         move_entries(db, job["id"], old_id, scans.insert(parse(Target, target), job["id"], old_id))
     return len(failed)
 
 
-def _under_way(db: Connection, request: str) -> int | None:
+def job_under_way(db: Connection, request: str) -> int | None:
     active = "SELECT max(id) FROM jobs WHERE state IN ('queued', 'running') AND request = ?"
     return db.execute(active, (request,)).fetchone()[0]
 
@@ -333,7 +279,7 @@ def _kind(is_list: bool) -> str:
     return "list" if is_list else "site"
 
 
-def _job_settings(row: Row) -> Settings:
+def settings_of(row: Row) -> Settings:
     return parse(Settings, row["settings"])
 
 
@@ -349,42 +295,9 @@ def _view(target: Target, settings: Settings) -> str:
     return ", ".join(parts)
 
 
-def _has_pages_to_judge(scan: Row) -> bool:
-    # Stricter filters can leave a cut-off crawl short, and looser ones must undo that.
-    fetched = scan["verdict"] in (*JUDGED, Verdict.NOT_ENOUGH_PROSE) or scan["rescore"]
-    return fetched and not scan["pages_dropped"]
-
-
-def _insert_entry(
+def insert_entry(
     db: Connection, job_id: int, position: int, scan_id: int, reused: bool, target: str
 ) -> None:
     db.execute(
         "INSERT INTO entries VALUES (?, ?, ?, ?, ?)", (job_id, position, scan_id, reused, target)
     )
-
-
-def _copy_scan(db: Connection, scan_id: int, job_id: int, settings: Settings | None) -> int:
-    """A new scan with another's fetched pages, which are yet to be extracted and scored."""
-    same = "site, asked_site, view, started_at, target, pages_visited, request, depth"
-    copy_id = db.execute(
-        f"INSERT INTO scans (job_id, settings, origin, {same})"
-        f" SELECT ?, ?, coalesce(origin, id), {same} FROM scans WHERE id = ?",
-        (job_id, settings and dump(settings), scan_id),
-    ).lastrowid
-    assert copy_id
-    if scan_row(db, scan_id)["pages_dropped"]:  # It will be crawled anew.
-        db.execute("UPDATE scans SET started_at = NULL WHERE id = ?", (copy_id,))
-        return copy_id
-    db.execute(
-        "INSERT INTO evidence (scan_id, crawl) SELECT ?, crawl FROM evidence WHERE scan_id = ?",
-        (copy_id, scan_id),
-    )
-    kept = (
-        "position, url, fetched_at, sha256, sheets_sha256, final_url, content_type, rendered,"
-        " listed, rejection"
-    )
-    db.execute(
-        f"INSERT INTO pages (scan_id, {kept}) SELECT ?, {kept} FROM pages WHERE scan_id = ?",
-        (copy_id, scan_id),
-    )
-    return copy_id

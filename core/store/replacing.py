@@ -5,7 +5,7 @@ Functions that delete a scan give back the scored texts that left the store with
 
 from sqlite3 import Connection, Row
 
-from sitelens.core.records.verdict import JUDGED
+from sitelens.core.records.verdict import JUDGED, Verdict
 from sitelens.core.store.deletion import texts_only_in
 from sitelens.core.store.queueing import move_entries
 
@@ -35,14 +35,15 @@ def take_place(db: Connection, new: Row) -> list[str]:
 
 
 def _take_rows_in_lists(db: Connection, new: Row) -> None:
-    """A row may by now show another try that failed too, and that is replaced as well."""
+    """Any list's row without a verdict takes it, even one that by now shows another failed try."""
     rows = db.execute(
         "SELECT DISTINCT s.id, verdict, view, e.job_id FROM scans s"
         " JOIN entries e ON scan_id = s.id JOIN jobs j ON j.id = e.job_id"
         " WHERE asked_site = :asked_site AND kind = 'list' "
         " AND (s.id = :replaces AND j.id = :replaces_in"
-        " OR retryable AND (:replaces IN (s.id, replaces) OR j.id = :replaces_in))",
-        dict(new),
+        " OR (retryable OR verdict = :no_verdict)"
+        " AND (:replaces IN (s.id, replaces) OR j.id = :replaces_in))",
+        dict(new, no_verdict=Verdict.NOT_ENOUGH_PROSE),
     ).fetchall()
     for old in rows:
         if _is_better(new, old):

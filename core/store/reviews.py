@@ -27,14 +27,18 @@ def review(
         note = old["note"] if isinstance(note, Keep) else note.strip()
         if own not in (*JUDGED, None, scan["verdict"], old["verdict"]):
             raise InputError(f"A review's verdict is one of {', '.join(JUDGED)}.")
-        # An unchanged verdict still answers the scan that the analyst saw when giving it.
         unchanged = own and own == old["verdict"]
-        seen = old["machine_verdict"] if unchanged and own != scan["verdict"] else scan["verdict"]
-        reviewer = by.strip() or (old["reviewer"] if unchanged else "")
+        # A caller may repeat the verdict just to keep it while it changes the note.
+        repeated = note != old["note"] and own != scan["verdict"]
+        if unchanged and (isinstance(verdict, Keep) or repeated):
+            # The verdict is still that of whoever gave it, about the scan that they saw.
+            given = old["machine_verdict"], old["at"], old["reviewer"]
+        else:
+            reviewer = by.strip() or (old["reviewer"] if unchanged else "")
+            given = scan["verdict"], time.time(), reviewer
         if own or note:
             db.execute(
-                "INSERT INTO reviews VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (*subject, own, note, seen, time.time(), reviewer),
+                "INSERT INTO reviews VALUES (?, ?, ?, ?, ?, ?, ?)", (*subject, own, note, *given)
             )
 
 

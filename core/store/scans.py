@@ -151,8 +151,10 @@ def shared_ids(store: Store, scan_id: int) -> list[SharedId]:
             "SELECT kind, value FROM owner_ids WHERE scan_id = ? AND kind != 'seller'", (scan_id,)
         ).fetchall():
             others = db.execute(
-                f"{_SCANS} WHERE s.id IN (SELECT max(id) FROM owner_ids JOIN scans ON id = scan_id"
-                " WHERE value = ? AND kind = ? AND site != ? AND completes IS NULL GROUP BY site)"
+                f"{_SCANS} WHERE s.id IN (SELECT first_value(id) OVER (PARTITION BY site"
+                " ORDER BY verdict IS NULL, view != '', coalesce(origin, id) DESC, id DESC)"
+                " FROM owner_ids JOIN scans ON id = scan_id"
+                " WHERE value = ? AND kind = ? AND site != ? AND completes IS NULL)"
                 " ORDER BY s.site",
                 (value, kind, site),
             )

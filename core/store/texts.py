@@ -44,9 +44,7 @@ def answers(store: Store, ids: tuple[int, int]) -> list[TextCheck] | None:
         return [parse(TextCheck, row["answer"]) for row in rows]
 
 
-def drop_answered(
-    store: Store,
-) -> None:
+def drop_answered(store: Store) -> None:
     """Delete answers that nobody collected, because the process that asked was killed."""
     with store.write_transaction() as db:
         db.execute("DELETE FROM checks WHERE answer NOT NULL OR error NOT NULL")

@@ -48,8 +48,7 @@ def store_whole(store: Store, scans: Iterable[tuple[int, WholeScan]]) -> list[st
     unused = []
     with store.write_transaction() as db:
         for scan_id, scan in scans:
-            unfinished = "SELECT 1 FROM scans WHERE id = ? AND state != 'done'"
-            if not db.execute(unfinished, (scan_id,)).fetchone():
+            if not progress.is_unfinished(db, scan_id):
                 continue
             if scan.pages_dropped:
                 _drop_pages(db, scan_id)

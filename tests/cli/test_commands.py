@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 import pytest
 from click.testing import CliRunner
-from finished_jobs import finished_job
+from finished_jobs import finish, finished_job
 from homes import using_home
 
 from sitelens import api
@@ -140,3 +140,22 @@ def test_every_setting_is_documented_with_its_default():
 def test_every_function_of_the_api_is_documented():
     manual = (DOCS / "api.md").read_text()
     assert [name for name in api.__all__ if not re.search(rf"`{name}\b", manual)] == []
+
+
+def test_a_jobs_sites_show_their_language_and_a_reviewers_verdict(home):
+    job_id = finished_job(read_pasted("a.example b.example"), [Verdict.MIXED])
+    finish(job_id, [Verdict.LLM_DOMINANT], language="de")
+    run("review", "https://www.b.example/page", "--verdict", "mixed")
+    (line,) = run("jobs", job_id, "--language", "DE").stdout.splitlines()
+    assert "b.example" in line
+    assert line.endswith("[in German]  [overturned by a review: mixed]")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_output_that_finds_no_room_gets_one_sentence(home):
+    finished_job(read_pasted("a.example"), [Verdict.MIXED])
+    command = [Path(sys.executable).with_name("sitelens"), "jobs"]
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "disk is full" in done.stderr

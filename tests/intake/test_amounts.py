@@ -66,3 +66,11 @@ def test_any_amount_reads_back_and_any_text_is_safe(cents, marks, text):
     written = f"{cents / 100:,.2f}".translate(str.maketrans(",.", marks))
     assert read_amount(written, marks[1])[0] == pytest.approx(cents / 100)
     assert read_amount(text + written, ".")[1] in text + written or not text.isascii()
+
+
+def test_a_name_can_give_the_currency_and_a_cost_centre_is_no_cost():
+    names = "Site,Cost center,Revenue (Adv Currency),Media Cost (Adv Currency),Spend (USD)"
+    sheet = read_list(f"{names}\na.com,4711,1.50,2.50,5\nb.com,4712,3.25,4.75,6").sheet
+    costs = [add_up(sheet, column)[1] for column in amount_columns(sheet)]
+    assert [cost.written(cost.total) for cost in costs] == ["4.75", "7.25", "11.00 USD"]
+    assert not any(cost.notes for cost in costs)

@@ -291,7 +291,7 @@ def test_bad_input_gets_a_sentence_and_a_list_goes_to_its_preview(page, served):
         box.fill(typed)
         button(page, "Check").click()
         expect(page.get_by_role("alert")).to_contain_text(answer)
-    box.fill("one.example, two.example")
+    box.fill("one.example,two.example")
     box.press("Enter")
     expect(button(page, "Scan 2 sites")).to_be_visible()
 

@@ -82,6 +82,7 @@ def test_the_report_holds_what_is_needed_to_check_it(scans, tmp_path):
 
 def test_other_sites_are_named_only_on_request_or_in_the_lists_report(scans, tmp_path):
     scan, thin = scans
+    api.review(scan.scan_id)  # A list's report names only the networks that hold a standing flag.
     for arguments, name in [
         ([scan.site, "--networks"], f"{wording.file_stem(scan)}.html"),
         (["--job", scan.job_id], f"sitelens-{scan.job_id}-report.html"),
@@ -132,6 +133,29 @@ def test_a_rescore_is_dated_by_its_pages(scan):
     words = words_of(report_of(replace(scan, rescored=True, fetched_at=fetched)))
     assert f"from pages fetched on {wording.when(fetched)}" in words
     assert "Scanned" not in words
+
+
+def test_a_scan_that_was_completed_weeks_later_gives_both_days(scan):
+    fetched = scan.finished_at - timedelta(days=20)
+    late = replace(scan, fetched_at=fetched)
+    assert f"Scanned between {wording.day(fetched)} and" in words_of(part("masthead", late))
+    assert f"Begun {wording.day(fetched)}" in words_of(part("result_rows", [late], ["A"]))
+
+
+def test_a_reason_from_the_first_release_gives_no_command_line_advice(scans):
+    reason = "A bot wall answered. You can judge an archived copy with --source wayback."
+    words = words_of(report_of(replace(scans[1], reason=reason, judgement=None)))
+    assert "A bot wall answered." in words
+    assert ("--source" in words, "Judge the Wayback Machine's copy" in words) == (False, True)
+
+
+def test_a_lists_report_marks_a_page_that_was_left_out(scans):
+    scan = scans[0]
+    api.review(scan.scan_id)
+    api.leave_out(scan.scan_id, scan.sample[0].position)
+    words = words_of(api.list_report(scan.job_id))
+    api.leave_out(scan.scan_id, scan.sample[0].position, False)
+    assert "With 1 page left out" in words
 
 
 def test_a_mixed_site_gives_its_share_and_interval(scan):

@@ -42,3 +42,9 @@ def test_an_argument_of_the_wrong_type_is_named(call, words):
     with pytest.raises(api.SitelensError, match=words):
         call()
     assert api.jobs() == []
+
+
+def test_a_site_is_found_by_any_of_its_addresses_and_no_results_still_have_columns():
+    assert list(api.results_frame().standing_verdict) == []
+    finished_job(read_pasted("a.example"), [Verdict.MIXED])
+    assert [result.site for result in api.history("https://www.A.example/")] == ["a.example"]

@@ -17,6 +17,7 @@ from sitelens.core.service import job_sites
 from sitelens.core.service.job_sites import JobSites
 from sitelens.core.service.list_report import list_report
 from sitelens.core.service.preferences import open_store
+from sitelens.core.settings import Settings
 
 pytestmark = pytest.mark.usefixtures("home")
 LLM, MIXED, CLEAR = Verdict.LLM_DOMINANT, Verdict.MIXED, Verdict.NO_LLM_SIGNAL
@@ -117,3 +118,29 @@ def test_a_short_ads_txt_links_sites_and_an_ad_managers_does_not():
 def test_the_false_flag_allowance_comes_from_the_upper_bound():
     warning = job_summary.false_flag_warning(1000, ErrorRate(1, 150, 0.0305))
     assert "up to 31 flagged by mistake" in warning
+
+
+def test_a_flag_that_appears_after_a_confirmation_returns_to_the_queue():
+    first = finished_job(read_pasted("a.com"), [Verdict.UNCERTAIN])
+    api.review(api.results(first)[0].scan_id, CLEAR)
+    api.review(api.results(finished_job(read_pasted("b.com"), [CLEAR]))[0].scan_id, CLEAR)
+    job_id = finished_job(read_pasted("a.com b.com"), [LLM, LLM])
+    totals = api.list_totals(job_id)
+    assert (totals.confirmed, totals.overturned, shown(job_id, unreviewed=True)) == (1, 1, "b")
+    api.review(api.results(job_id)[1].scan_id, CLEAR)
+    assert api.results(job_id)[1].review_action == "overturned"
+    assert (api.list_totals(job_id).overturned, shown(job_id, unreviewed=True)) == (2, "")
+
+
+def test_a_blocklist_says_that_its_list_is_unfinished():
+    job_id = finished_job(read_pasted("a.com b.com c.com"), [CLEAR])
+    empty, unfinished = api.export(job_id, "disavow", out := io.BytesIO())
+    assert ("no site is flagged" in empty, unfinished[-3:]) == (True, " 2.")
+    assert "haven't been scanned" in out.getvalue().decode()
+
+
+def test_a_blocklists_notes_count_the_sites_that_were_not_judged_live():
+    job_id = queued_job(read_pasted("a.com b.com").targets, settings=Settings(source="wayback"))
+    finish(job_id, [LLM, LLM])
+    (note,) = api.export(job_id, "dv360", io.BytesIO())
+    assert note.endswith("live site: 2 (wayback).")

@@ -1,7 +1,6 @@
 """What a scan is, through a real worker with stand-in scores."""
 
 import io
-from dataclasses import replace
 
 import pytest
 from homes import sitelens
@@ -12,7 +11,6 @@ from sitelens import api
 from sitelens.core.records.scan import JobSource
 from sitelens.core.records.verdict import JUDGED
 from sitelens.core.service.jobs import check_site
-from sitelens.core.service.lists import parse_target
 
 pytestmark = pytest.mark.usefixtures("shared_home")
 
@@ -91,8 +89,8 @@ def test_a_report_completes_a_quick_scan_in_place_and_fetches_only_what_is_missi
 def test_a_listed_page_gets_its_own_label_beside_the_sites_verdict(blog):
     site, other = blog(human_articles(15)), blog(llm_articles(1))
     site.routes["/guest-post"] = other.routes["/blog/post-0"]
-    target = replace(parse_target(site.url), listed=(f"{site.url}/guest-post",))
-    (scan,) = api.scan([target])
+    front, scan = api.scan([site.url, f"{site.url}/guest-post"], depth="full")
+    assert front.scan_id == scan.scan_id
     assert (scan.verdict, scan.pages_scored, scan.language) == ("no_llm_signal", 15, "en")
     assert [visit.label for visit in scan.listed_pages.values()] == ["llm"]
     assert {visit.label for visit in scan.sample} == {"human"}

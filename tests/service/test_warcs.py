@@ -13,6 +13,7 @@ from warcs import blog_records, packed, record, wget
 from sitelens import api
 from sitelens.core.errors import InputError, WorkerError
 from sitelens.core.records.verdict import Verdict
+from sitelens.core.service.demo import scan_demonstration_sites
 from sitelens.core.service.preferences import open_store
 from sitelens.core.service.warcs import save_warc, submit_uploads, submit_warcs
 
@@ -145,3 +146,7 @@ def test_only_sites_that_were_not_cleared_keep_their_pages_if_so_asked(shared_ho
     assert save_warc(flagged.scan_id, io.BytesIO()) == flagged.funnel.web_pages
     rescored = api.wait(api.rescore(queued.job_id))
     assert rescored.verdicts == {Verdict.NO_LLM_SIGNAL: 1, Verdict.LLM_DOMINANT: 1}
+
+
+def test_a_double_click_scans_the_demonstration_sites_once(home):
+    assert scan_demonstration_sites() == scan_demonstration_sites()

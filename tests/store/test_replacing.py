@@ -12,7 +12,7 @@ from sitelens.core.records.scan import JobSource
 from sitelens.core.records.verdict import Verdict
 from sitelens.core.service.preferences import open_store
 from sitelens.core.settings import Settings
-from sitelens.core.store import jobs, queueing
+from sitelens.core.store import copies, jobs, queries, queueing
 
 pytestmark = pytest.mark.usefixtures("home")
 LLM, HUMAN, DOWN = Verdict.LLM_DOMINANT, Verdict.NO_LLM_SIGNAL, Verdict.UNREACHABLE
@@ -157,8 +157,8 @@ def test_a_quick_scan_keeps_its_verdict_and_pages_if_its_completion_fails():
     job_id = queue("a.example", "b.example")
     finish(job_id, [LLM, HUMAN], pages=6, depth="quick")
     before = api.get_scan(api.results(job_id)[0].scan_id)
-    completing = queueing.create_completion(open_store(), [before.scan_id])
-    assert queueing.create_completion(open_store(), [before.scan_id]) == completing
+    completing = copies.create_completion(open_store(), [before.scan_id])
+    assert copies.create_completion(open_store(), [before.scan_id]) == completing
     assert api.get_scan(before.scan_id) == replace(before, completing=completing)
     assert (len(api.results()), len(api.history("a.example")), len(api.jobs())) == (2, 1, 1)
     finish(completing, [Verdict.ERROR])
@@ -171,7 +171,45 @@ def test_deleting_a_scan_takes_it_from_every_job_with_its_unfinished_completion(
     finish(listed, [LLM, HUMAN], pages=6, depth="quick")
     single = queue("a.example", depth="quick")
     scan_id = api.results(single)[0].scan_id
-    completing = queueing.create_completion(open_store(), [scan_id])
+    completing = copies.create_completion(open_store(), [scan_id])
     api.delete_scan(scan_id)
     assert [job.id for job in api.jobs()] == [listed]
     assert (verdicts(listed), api.job(completing).state) == ([HUMAN], "done")
+
+
+def test_a_double_click_makes_one_rescore_and_one_survey():
+    store, job_id = open_store(), queue("a.example")
+    finish(job_id, [LLM])
+    rescores = [copies.create_rescore(store, job_id, None, {"strict": s}) for s in (1, 1, 0)]
+    surveys = [
+        queries.create_survey(store, [query], Settings(), "", JobSource()) for query in "aab"
+    ]
+    for first, second, other in (rescores, surveys):
+        assert first == second != other
+
+
+def test_a_row_with_too_little_prose_takes_a_later_verdict_from_wherever_it_is_asked_for():
+    job_id = queue("a.example", "b.example")
+    finish(job_id, [Verdict.NOT_ENOUGH_PROSE, HUMAN])
+    finish(again(job_id, 0, ask_archive=True), [LLM])
+    assert verdicts(job_id) == [LLM, HUMAN]
+
+
+@pytest.mark.parametrize(("from_the_list", "row"), [(True, LLM), (False, HUMAN)])
+def test_a_rescore_reaches_the_list_that_it_was_started_from(from_the_list, row):
+    job_id = queue("a.example", "b.example")
+    finish(job_id, [HUMAN, HUMAN])
+    in_job = job_id if from_the_list else None
+    finish(copies.create_rescore(open_store(), job_id, 1, {}, in_job), [LLM])
+    assert verdicts(job_id) == [row, HUMAN]
+
+
+def test_a_site_that_shares_an_id_is_shown_by_its_newest_live_crawl():
+    old = queue("a.example", "b.example")
+    finish(old, [HUMAN, HUMAN])
+    finish(queue("b.example", reuse=None), [LLM])
+    finish(queue("b.example", source="wayback"), [HUMAN])
+    finish(copies.create_rescore(open_store(), old, 2, {}), [HUMAN])
+    with open_store().write_transaction() as db:
+        db.execute("INSERT INTO owner_ids SELECT id, 'analytics', 'G-1' FROM scans")
+    assert [other.verdict for other in api.shared_ids(1)[0].others] == [LLM]

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from finished_jobs import finish
@@ -11,7 +12,7 @@ from sitelens.core.records.scan import JobSource, Visit, Visited
 from sitelens.core.records.verdict import Verdict
 from sitelens.core.service.preferences import open_store
 from sitelens.core.settings import Settings
-from sitelens.core.store import database, jobs, progress, queueing
+from sitelens.core.store import copies, database, jobs, progress, queueing
 
 pytestmark = pytest.mark.usefixtures("home")
 LLM, HUMAN = Verdict.LLM_DOMINANT, Verdict.NO_LLM_SIGNAL
@@ -172,7 +173,7 @@ def test_rescoring_an_old_crawl_does_not_hide_a_newer_one():
     old = queue("a.example")
     finish(old, [HUMAN])
     finish(queue("a.example", classifiers=None), [LLM])
-    finish(queueing.create_rescore(open_store(), old, None, {}), [HUMAN])
+    finish(copies.create_rescore(open_store(), old, None, {}), [HUMAN])
     assert [result.verdict for result in api.history("a.example")] == [LLM, HUMAN, HUMAN]
     assert api.find_scan("a.example").previous_verdict == HUMAN
 
@@ -241,3 +242,36 @@ def test_style_sheets_are_stored_once_with_a_sites_pages_and_leave_with_them():
         assert db.execute("SELECT count(*) FROM bodies").fetchone()[0] == 3
         api.delete_job(job_id)
         assert db.execute("SELECT count(*) FROM bodies").fetchone()[0] == 0
+
+
+def test_a_colleagues_note_leaves_a_verdict_with_whoever_gave_it():
+    finish(queue("a.example"), [LLM])
+    scan_id = api.find_scan("a.example").scan_id
+    api.review(scan_id, LLM, reviewer="Ann")
+    given = api.get_scan(scan_id).review
+    api.review(scan_id, note="Seen it too.", reviewer="Bo")
+    assert api.get_scan(scan_id).review == replace(given, note="Seen it too.")
+
+
+def test_others_can_write_while_a_long_list_is_queued_and_a_failure_leaves_no_job(monkeypatch):
+    monkeypatch.setattr(queueing, "TARGETS_AT_ONCE", 2)
+    monkeypatch.setattr(database, "BUSY_SECONDS", 0)
+    store = open_store()
+
+    def queued(*sites):
+        def targets():
+            for site in sites:
+                with store.write_transaction():
+                    assert len(progress.active_jobs(store)) <= 1
+                yield parse_target(site)
+
+        return queueing.create_job(store, targets(), Settings(), "", JobSource(), None)
+
+    sites = [f"{name}.example" for name in "abcdae"]
+    job_id = queued(*sites)
+    assert queued(*sites) == job_id
+    with pytest.raises(InputError):
+        queued(*sites, "no site")
+    assert [(job.name, job.total) for job in api.jobs()] == [("a.example and 5 more", 6)]
+    assert [result.site for result in api.results(job_id)] == sites
+    assert len(api.results()) == 5
