@@ -21,6 +21,8 @@ _BROKEN_WORD = regex.compile(rf"(?<!{_ALPHABET}){_ALPHABET}++(?:[{_IGNORABLE}]++
 _BESIDE_WORD = regex.compile(
     rf"(?<!{_ALPHABET}){_ALPHABET}++[.,]? ?[{_IGNORABLE}--\xad]+", regex.V1
 )
+# After a right-to-left override, letters that were written backwards are drawn forwards.
+_BACKWARDS = regex.compile(r"\u202e([\p{Latin}\p{P}\d ]+)(?=\u202c|$)", regex.M)
 _SOFT_HYPHEN, _BLANK_BRAILLE = "\xad", "\u2800"
 _SHORTEST_HYPHENATED = 4  # letters
 
@@ -38,6 +40,11 @@ _EVERYDAY = {
 }
 _SYMBOLS = frozenset("αγινρσυϱ")  # Science joins these to Latin names.
 _PHONETIC_MARKS = regex.compile("[ˈˌː]")
+# Letters and digits of scripts that have no case, and marks that pass for a stop or a comma.
+_CASELESS = regex.compile(r"[[\p{Lo}\p{Nd}\u2024\u201a\ua4f8\ua4f9]--[\x00-\xff]]", regex.V1)
+_STOPS = {"\u2024": ".", "\ua4f8": ".", "\u201a": ",", "\ua4f9": ","}
+_CASELESS_WORD = regex.compile(r"[\p{L}\p{Nd}]++(?:[\u2024\u201a](?!\S))?")
+_MOSTLY_ASCII = 0.8
 _FEWEST = 3  # One or two are slips of the keyboard.
 
 
@@ -55,19 +62,64 @@ def undisguise(text: str) -> Undisguised:
     marks = None
     characters = "".join(set(rare := _ORDINARY_RUN.sub("", text)))  # far fewer than in the text
     if _INVISIBLE.search(characters):
-        text, marks = _INVISIBLE.sub("", text), _invisible_marks(text)
+        marks = _invisible_marks(text)
+        if "\u202e" in characters:
+            text = _BACKWARDS.sub(lambda found: found[1][::-1], text)
+        text = _INVISIBLE.sub("", text)
     text = unicodedata.normalize("NFC", text.replace(_BLANK_BRAILLE, " "))
+    text, look_alikes = _fold_cased(text, rare, characters)
+    # Hebrew, Arabic and others join their particles to Latin names, so the text must be Latin.
+    if len(rare) < (1 - _MOSTLY_ASCII) * len(text) and _CASELESS.search(characters):
+        text, more = _fold_caseless(text, characters)
+        look_alikes = look_alikes or more
+    return Undisguised(text, look_alikes, marks)
+
+
+def _fold_cased(text: str, rare: str, characters: str) -> tuple[str, Clue | None]:
     if not (unusual := "".join(_UNUSUAL_LETTER.findall(characters))):
-        return Undisguised(text, None, marks)
+        return text, None
     if len(rare) > _FEW_RARE * len(text):
-        return Undisguised(*_fold(text), marks)
+        return _fold(text)
     # The text is plainly in Latin letters, so only the lines that have others need a look.
     lines = text.split("\n")
     places = [at for at, line in enumerate(lines) if any(letter in line for letter in unusual)]
     folded, look_alikes = _fold("\n".join(lines[at] for at in places), "LATIN")
     for at, line in zip(places, folded.split("\n"), strict=False):
         lines[at] = line
-    return Undisguised("\n".join(lines), look_alikes, marks)
+    return "\n".join(lines), look_alikes
+
+
+def _fold_caseless(text: str, characters: str) -> tuple[str, Clue | None]:
+    """Only in words that have two ASCII letters, and are all ASCII once they are folded."""
+    twins = {
+        ord(odd): twin
+        for odd in _CASELESS.findall(characters)
+        if (twin := _STOPS.get(odd) or _twin(odd, "LATIN"))
+    }
+    changed = []
+
+    def fold(found: regex.Match[str]) -> str:
+        old, new = found[0], found[0].translate(twins)
+        if old == new or not new.isascii() or len(re.findall("[A-Za-z]", old)) < 2:
+            return old
+        changed.append((old, new))
+        return new
+
+    folded = _CASELESS_WORD.sub(fold, text) if twins else text
+    if len(changed) < _FEWEST:
+        return text, None
+    # Once a letter is known to be swapped, it is swapped in the short words too.
+    swapped = {ord(odd): twins[ord(odd)] for old, _ in changed for odd in old if not odd.isascii()}
+    folded = _CASELESS_WORD.sub(
+        lambda found: new if (new := found[0].translate(swapped)).isascii() else found[0], folded
+    )
+    return folded, _look_alikes(changed)
+
+
+def _look_alikes(changed: list[tuple[str, str]]) -> Clue:
+    old, new = changed[0]
+    letter = next((letter for letter in old if letter not in new), old[0])
+    return Clue(len(changed), f"{new[:40]}, with {unicodedata.name(letter, '?').lower()}")
 
 
 def _invisible_marks(text: str) -> Clue | None:
@@ -122,11 +174,7 @@ def _fold(text: str, main: str = "") -> tuple[str, Clue | None]:
     changed = [(old, new) for old, new in zip(written, plain_words, strict=True) if old != new]
     replacements = map(_unstyled, plain_words)
     folded = _WORD.sub(lambda _: next(replacements), text)
-    if len(changed) < _FEWEST:
-        return folded, None
-    old, new = changed[0]
-    letter = next((letter for letter in old if letter not in new), old[0])
-    return folded, Clue(len(changed), f"{new[:40]}, with {unicodedata.name(letter, '?').lower()}")
+    return folded, _look_alikes(changed) if len(changed) >= _FEWEST else None
 
 
 def _in_its_own_script(word: str, main: str) -> str | None:
@@ -216,7 +264,8 @@ def _twin(letter: str, script: str) -> str:
 
 
 def _confusables(letter: str) -> set[str]:
-    from confusable_homoglyphs.confusables import is_confusable
+    from confusable_homoglyphs.confusables import confusables_data
 
-    found = is_confusable(letter, greedy=True) if len(letter) == 1 else None
-    return {twin["c"] for twin in found[0]["homoglyphs"]} if found else set()
+    # The data has each right-to-left letter between direction marks, where the library misses it.
+    found = confusables_data.get(letter) or confusables_data.get(f"\u200e{letter}\u200e", [])
+    return {twin["c"] for twin in found} if len(letter) == 1 else set()

@@ -85,7 +85,9 @@ def without_hidden(
 def _may_be_prose(block: Block) -> bool:
     if block.kind in ("heading", "code") or block.linked >= len(block.text):
         return block.has_hidden_span
-    return block.has_hidden_span or block.unlinked > _LONG_LINE or bool(_STOP.search(block.text))
+    # An emoji, or a verb's ending in some scripts, may close a sentence that has no stop.
+    is_long = block.unlinked > _LONG_LINE or (not block.text[-1].isascii() and block.size > 40)
+    return block.has_hidden_span or is_long or bool(_STOP.search(block.text))
 
 
 def _size(hidden: list[_Hidden]) -> float:

@@ -22,6 +22,10 @@ RUSSIAN = "Стена в конце поля упала в феврале, а м
         ("ae", "𝖺𝖾"),
         ("e", "ｅ"),
         ("ld", "ⅼⅾ"),
+        ("o", "\u0966"),
+        ("lo", "\u0627\u0647"),
+        (".,", "\u2024\u201a"),
+        (".,", "\ua4f8\ua4f9"),
     ],
 )
 def test_look_alikes_are_folded_and_counted(plain, swapped):
@@ -44,6 +48,11 @@ def test_invisible_marks_are_removed_and_counted(mark):
     assert found.invisible_marks.example == f"t[U+{ord(mark):04X}]he"
 
 
+def test_words_written_backwards_under_an_override_are_turned_round():
+    found = undisguise(PROSE.replace(" the ", " \u202eeht\u202c "))
+    assert (found.text, bool(found.invisible_marks)) == (PROSE, True)
+
+
 def test_marks_between_words_count_when_there_are_many():
     found = undisguise(PROSE.replace(" ", "\u200b "))
     assert (found.text, bool(found.invisible_marks)) == (PROSE, True)
@@ -58,9 +67,11 @@ def test_marks_between_words_count_when_there_are_many():
         f"{PROSE} Ο τοίχος έπεσε και ο γείτονας τον έχτισε.",
         f"{PROSE} TNFα and IFNγ bind NF-κB at 5 μm, where α, ρ and ν are as in hν.",
         f"{PROSE} It is said /ˈstɑːn ɡeɪt/ in Kırıkkale.",
+        f"{PROSE} הוא כותב וPython, and \u201aso\u2018 is 한국어로 or 第1章.",
+        "הוא כותב וPython וRust וJava כל יום, ואחר כך הולך הביתה.",
         "石垣は2月に崩れ、Pythonで計算した。",
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_real_foreign_words_and_notation_stay(text):
     assert undisguise(text) == Undisguised(text)
@@ -73,6 +84,8 @@ def test_typesetting_is_no_clue():
 
 
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)
-@given(st.text("aoIl оаІжαοɑ𝖺ｅⅼﬁ\u0301\u200b\xad\n", max_size=30) | st.text(max_size=30))
+@given(
+    st.text("aoIl оаІжαοɑ𝖺ｅⅼﬁ\u0966\u202e\u0301\u200b\xad\n", max_size=30) | st.text(max_size=30)
+)
 def test_any_text_keeps_its_lines(text):
     assert undisguise(text).text.count("\n") == text.count("\n")

@@ -129,6 +129,11 @@ def test_hidden_words_inside_sentences():
     assert page.signals.hidden_text.count == 2 * PROSE.count(" the ")
 
 
+def test_short_hidden_lines_that_end_in_an_emoji():
+    lines = paragraphs(f"Ferry {n} leaves the north quay at noon today 🙂" for n in range(9))
+    assert extracted(blog(f'<div class="opacity-0">{lines}</div>{ARTICLE}')).prose == PROSE
+
+
 def test_far_more_hidden_text_than_visible():
     assert extracted(blog(f"<div hidden>{DECOY * 30}</div>{ARTICLE}")).prose == PROSE
 
