@@ -110,12 +110,12 @@ class Site(ABC):
     @contextmanager
     def _finding_pages(self) -> Iterator[None]:
         """Whatever fails in here might have listed pages, so the sample may be lopsided."""
-        before = set(self._client.failures)
+        before = dict(self._client.failures)
         try:
             yield
         finally:
             for url, error in self._client.failures.items():
-                if url not in before:
+                if before.get(url) is not error:
                     self._missed(f"Pages listed at {url[:200]} may be missing", error)
 
     def _missed(self, what: str, error: FetchError) -> None:

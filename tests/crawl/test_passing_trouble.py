@@ -190,3 +190,15 @@ def test_a_damaged_reply_is_passing_trouble_too(web, failure, lasts):
     flaky = failure if lasts else in_turn(failure, routes["/sitemap.xml"])
     result = crawl(web(routes | {"/sitemap.xml": flaky}).url)
     assert (len(result.pages), result.summary.incomplete) == (0 if lasts else 3, lasts)
+
+
+def test_a_lost_index_page_is_noticed_after_a_lost_post_at_the_same_path(web):
+    server = web(
+        {
+            "/": linking("/?p=1", "/a"),
+            "/?p=1": Answer(status=500),
+            "/a": linking("/?paged=2"),
+            "/?paged=2": Answer(status=500),
+        }
+    )
+    assert all(crawl(server.url, seed=seed).summary.incomplete for seed in range(4))
