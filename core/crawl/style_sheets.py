@@ -17,7 +17,7 @@ from sitelens.core.records.rejection import CLOSED_ADDRESS, Reason
 from sitelens.core.records.target import site_key
 
 MAX_SHEET_BYTES = 2**20
-OWN_SHEET = Terms(limit=MAX_SHEET_BYTES, with_page=True)
+OWN_SHEET = Terms(limit=MAX_SHEET_BYTES)
 # Old pages link to hosts that died years ago, so another host's silence is no failure of the site.
 OTHER_HOST_SECONDS = 5.0
 OTHER_SHEET = replace(

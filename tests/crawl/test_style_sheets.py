@@ -78,18 +78,8 @@ def test_a_private_site_is_scanned_without_asking_a_public_host(web, monkeypatch
     assert (texts(result), cdn.connections) == ({()}, 0)
 
 
-def test_sheets_skip_the_usual_delay_which_pages_keep(web):
-    server = web(styled(*THREE) | dict.fromkeys(THREE, css("a {}")))
-    crawl(server.url, want=2, delay=0.3)
-    page, *sheets, next_page = server.log[-5:]
-    assert [sheet.path for sheet in sheets] == THREE
-    assert sheets[-1].at - page.at < 3 * 0.3
-    assert next_page.at - page.at >= 0.3
-
-
 @pytest.mark.parametrize(("robots", "delay"), [("User-agent: *\nCrawl-delay: 0.05", 0), ("", 0.05)])
-def test_a_slower_pace_that_was_asked_for_holds_for_sheets(web, monkeypatch, robots, delay):
-    monkeypatch.setattr(client, "LONGEST_USUAL_DELAY", 0.01)
+def test_sheets_keep_the_delay_as_pages_do(web, robots, delay):
     server = web(styled(*THREE) | dict.fromkeys(THREE, css("a {}")) | {"/robots.txt": robots})
     crawl(server.url, want=1, delay=delay)
     assert min(later.at - earlier.at for earlier, later in pairwise(server.log[-4:])) >= 0.05

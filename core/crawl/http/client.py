@@ -36,8 +36,6 @@ MAX_PAGE_BYTES = 5 * 2**20
 MAX_REDIRECTS = 10
 MAX_OUTAGES = 5
 MIN_BACK_OFF = 0.5
-# A longer delay was set to spare the site, and holds for every request.
-LONGEST_USUAL_DELAY = 0.5
 # A site that has failed this many requests running is down, and gets no more repeats.
 HOPELESS = 3
 SLOW_DOWN = (429, 503)
@@ -66,8 +64,6 @@ class Terms:
     """A longer wait than this ends the request."""
     optional: bool = False
     """The result doesn't depend on it, so its failure is neither recorded nor waited out."""
-    with_page: bool = False
-    """It follows a page at once, as it would in a browser, unless a slower pace was asked for."""
 
 
 FILE = Terms()
@@ -298,13 +294,8 @@ class Client:
         """The reply, and the server that sent it."""
         seconds = terms.seconds or self.settings.request_seconds
         patience = terms.patience + self.settings.delay
-        queue, host = self.traffic.sites[site], host_of(url)
-        is_slowed = self._delays.get(site) or self.settings.delay > LONGEST_USUAL_DELAY
-        async with (
-            queue.between_turns(patience)
-            if terms.with_page and not is_slowed
-            else queue.turn(self.delay(url), patience)
-        ) as paused:
+        host = host_of(url)
+        async with self.traffic.sites[site].turn(self.delay(url), patience) as paused:
             self._seconds_left -= paused
             server_name = server_key(
                 host, await _in_time(self._connections.guard.vet, host, seconds)

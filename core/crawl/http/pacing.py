@@ -53,12 +53,6 @@ class SiteQueue(_Queue):
     def __init__(self) -> None:
         super().__init__()
         self._last_reply = -math.inf
-        self._last_delay = 0.0
-
-    @asynccontextmanager
-    async def between_turns(self, patience: float) -> AsyncIterator[float]:
-        """For a request that keeps to the site's pauses, but not to its delay."""
-        yield await self._wait(patience)
 
     @asynccontextmanager
     async def turn(self, delay: float, patience: float) -> AsyncIterator[float]:
@@ -67,7 +61,7 @@ class SiteQueue(_Queue):
         The delay runs from the end of the last reply, so no lag can make a request early.
         """
         async with self._lock:
-            waited = await self._wait(patience, self._last_reply + max(delay, self._last_delay))
+            waited = await self._wait(patience, self._last_reply + delay)
             was_sent = True
             try:
                 yield waited
@@ -76,8 +70,8 @@ class SiteQueue(_Queue):
                 raise
             finally:
                 if was_sent:
-                    self._last_reply, self._last_delay = time.monotonic(), delay
-                    self.pause(0.0)  # Marks the queue as in use.
+                    self._last_reply = time.monotonic()
+                    self.pause(delay)
 
 
 class ServerQueue(_Queue):
