@@ -125,7 +125,7 @@ def queue(folder: Path, count: int) -> None:
             drawn(page, "h1", heading)
             return time.perf_counter() - began
 
-        page.goto(f"/review?job={job_id}&sort=As+in+the+list")
+        page.goto(f"/review?job={job_id}&queue_sort=As+in+the+list")
         drawn(page, "h1", blogs[0].site)
         times = [step("y", blog.site) for blog in blogs[1:]]
         page.goto(f"/review?job={job_id}&scan=0")

@@ -32,7 +32,7 @@ def render() -> None:
     if not names:
         st.info("No one detector scored all of these sites, so their pages can't be compared.")
         return
-    name = widgets.choose_detector("Detector", names, "detector", names[0])
+    name = widgets.choose_detector("Detector", names, "by", names[0])
     left, right = st.columns(2)
     with left:
         widgets.chart(score_charts.deciles(scans, reference, name), "deciles", scans)

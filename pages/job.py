@@ -13,6 +13,7 @@ from sitelens.core.service.job_sites import JobSites
 from sitelens.core.service.jobs import cancel, get_job, pause, rescore, resume, retry, worker_status
 from sitelens.core.service.results import delete_job
 from sitelens.pages import job_downloads, job_filters, job_results, widgets
+from sitelens.pages.job_filters import LIST, QUEUE
 
 MAX_SECONDS_BETWEEN_DRAWS = 60
 
@@ -55,7 +56,7 @@ def _live(job_id: int, was_active: bool) -> None:
         sites = JobSites(job, fresh=False)
         wanted = job_results.render(sites)
         # For "Back to the list", on the screens that this one leads to.
-        address = job_filters.in_address("tab", "page", "networks")
+        address = job_filters.carried(LIST, LIST, "part", "page", "networks")
         st.session_state[f"list_address_{job.id}"] = {"job": job.id, **address}
         with toolbar:
             _review_button(sites)
@@ -86,7 +87,7 @@ def _review_button(sites: JobSites) -> None:
         type="primary" if totals.unreviewed else "secondary",
         key="review",
     ):
-        widgets.go_to("review", replace=False, job=sites.job.id, **job_filters.in_address())
+        widgets.go_to("review", job=sites.job.id, **job_filters.carried(LIST, QUEUE))
 
 
 def _controls(job: Job) -> None:

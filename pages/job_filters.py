@@ -11,6 +11,8 @@ from sitelens.core.records.verdict import Verdict
 from sitelens.core.report.palette import VERDICT_LABELS
 from sitelens.core.service.job_sites import LONG_LIST, JobSites
 
+LIST, QUEUE = "", "queue_"
+"""What each screen's names in the address begin with. `navigation` says why they must differ."""
 _NAMES = ("verdict", "unreviewed", "language", "find", "sort", "amount")
 _ORDERS = {
     Order.VERDICT: "Flags first",
@@ -22,13 +24,15 @@ _ORDERS = {
 _IN_ADDRESS: dict[str, Any] = {"bind": "query-params", "label_visibility": "collapsed"}
 
 
-def choose(sites: JobSites, verdicts: Sequence[Verdict], amount: str | None) -> SiteFilter:
+def choose(
+    sites: JobSites, screen: str, verdicts: Sequence[Verdict], amount: str | None
+) -> SiteFilter:
     chosen = st.pills(
         "Show only",
         verdicts,
         format_func=VERDICT_LABELS.__getitem__,
         selection_mode="multi",
-        key="verdict",
+        key=f"{screen}verdict",
         **_IN_ADDRESS,
     )
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -37,16 +41,21 @@ def choose(sites: JobSites, verdicts: Sequence[Verdict], amount: str | None) -> 
             "Find",
             placeholder="Find a site" if is_long else "Find a site, note or remark",
             icon=":material/search:",
-            key="find",
+            key=f"{screen}find",
             width=280,
             **_IN_ADDRESS,
         )
         orders = [order for order in _ORDERS if amount or order != Order.AMOUNT]
         order = st.selectbox(
-            "Sort", orders, format_func=_ORDERS.__getitem__, key="sort", width=215, **_IN_ADDRESS
+            "Sort",
+            orders,
+            format_func=_ORDERS.__getitem__,
+            key=f"{screen}sort",
+            width=215,
+            **_IN_ADDRESS,
         )
-        language = _language(sites)
-        unreviewed = st.toggle("Not reviewed", key="unreviewed", bind="query-params")
+        language = _language(sites, screen)
+        unreviewed = st.toggle("Not reviewed", key=f"{screen}unreviewed", bind="query-params")
     return SiteFilter(
         verdicts=tuple(chosen),
         unreviewed=unreviewed,
@@ -57,7 +66,7 @@ def choose(sites: JobSites, verdicts: Sequence[Verdict], amount: str | None) -> 
     )
 
 
-def choose_amount(sites: JobSites) -> str | None:
+def choose_amount(sites: JobSites, screen: str) -> str | None:
     """The uploaded column to add up, if there is one that can be."""
     if not (names := list(sites.amount_columns)):
         return None
@@ -66,18 +75,19 @@ def choose_amount(sites: JobSites) -> str | None:
         names,
         index=0 if sites.usual_amount else None,
         placeholder="Choose a column",
-        key="amount",
+        key=f"{screen}amount",
         width=220,
         **_IN_ADDRESS,
     )
 
 
-def in_address(*more: str) -> dict[str, list[str]]:
-    """The filters as they stand, to carry to another screen."""
-    return {name: found for name in (*_NAMES, *more) if (found := st.query_params.get_all(name))}
+def carried(screen: str, to: str, *more: str) -> dict[str, list[str]]:
+    """This screen's filters as they stand, for the address of the screen `to`."""
+    found = {to + name: st.query_params.get_all(screen + name) for name in (*_NAMES, *more)}
+    return {name: values for name, values in found.items() if values}
 
 
-def _language(sites: JobSites) -> str | None:
+def _language(sites: JobSites, screen: str) -> str | None:
     if len(codes := sorted(sites.totals.languages, key=language_name)) < 2:
         return None
     return st.selectbox(
@@ -86,7 +96,7 @@ def _language(sites: JobSites) -> str | None:
         index=None,
         format_func=language_name,
         placeholder="Any language",
-        key="language",
+        key=f"{screen}language",
         width=170,
         **_IN_ADDRESS,
     )

@@ -36,11 +36,11 @@ def render(sites: JobSites) -> SiteFilter:
             with st.expander(f"Searches that failed and were skipped: {len(survey.skipped):,}"):
                 st.dataframe({"Query": list(survey.skipped), "Reason": [*survey.skipped.values()]})
     table, networks, charts = st.tabs(
-        ["Sites", "Networks", "Charts"], key="tab", bind="query-params"
+        ["Sites", "Networks", "Charts"], key="part", bind="query-params"
     )
     with table:
         offered = [v for v in VERDICT_LABELS if v in JUDGED or v in totals.verdicts]
-        wanted = job_filters.choose(sites, offered, amount)
+        wanted = job_filters.choose(sites, job_filters.LIST, offered, amount)
         _table(sites, wanted)
     with networks:
         _networks(sites)
@@ -63,7 +63,7 @@ def _summary(sites: JobSites) -> str | None:
     if right is None:
         return None
     with right, st.card("What it costs"):
-        if amount := job_filters.choose_amount(sites):
+        if amount := job_filters.choose_amount(sites, job_filters.LIST):
             widgets.show("lists.cost_summary", sites.cost(amount), LARGEST_SHOWN, sites.job.id)
         else:
             st.caption("Choose a column of spend, impressions, clicks or links to add up.")

@@ -1,4 +1,8 @@
-"""Moving between screens, and reading the address."""
+"""Moving between screens, and reading the address.
+
+No two screens may bind a widget to the same name in the address. On a move, Back included,
+Streamlit drops from the new address every name that the screen just left had bound.
+"""
 
 import json
 import re

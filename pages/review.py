@@ -17,6 +17,7 @@ from sitelens.core.service.preferences import load_settings, save_settings
 from sitelens.core.service.results import review
 from sitelens.pages import job_filters, widgets
 from sitelens.pages.job import job_in_address
+from sitelens.pages.job_filters import LIST, QUEUE
 
 END = 0
 """In the address in place of a scan, once the queue has run out."""
@@ -49,7 +50,8 @@ def render() -> None:
         widgets.link_to("job", "Back to the list", ":material/arrow_back:", **_list_address(job))
         progress = st.container(width="stretch")
         with st.popover("Filter and sort", icon=":material/filter_list:", type="tertiary"):
-            wanted = job_filters.choose(sites, TO_REVIEW, job_filters.choose_amount(sites))
+            amount = job_filters.choose_amount(sites, QUEUE)
+            wanted = job_filters.choose(sites, QUEUE, TO_REVIEW, amount)
         _reviewer()
     queue = Queue(sites.queue(wanted), wanted.unreviewed)
     scan_id = _scan_in_address(job, queue)
@@ -68,13 +70,14 @@ def _scan_in_address(job: Job, queue: Queue) -> int:
         return scan_id
     if (first := queue.first()) != END:
         # The address must name the site, or going back to it would show whichever is then first.
-        widgets.go_to("review", replace=True, job=job.id, scan=first, **job_filters.in_address())
+        filters = job_filters.carried(QUEUE, QUEUE)
+        widgets.go_to("review", replace=True, job=job.id, scan=first, **filters)
     return END
 
 
 def _list_address(job: Job) -> dict[str, Any]:
     """The list as it was left. After a reload, only the filters that came from it are known."""
-    carried = {"job": job.id, **job_filters.in_address()}
+    carried = {"job": job.id, **job_filters.carried(QUEUE, LIST)}
     return st.session_state.get(f"list_address_{job.id}", carried)
 
 

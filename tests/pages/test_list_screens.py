@@ -76,6 +76,7 @@ def test_a_placement_report_goes_through_the_queue_to_exclusions_and_a_report(
         expect(page.get_by_text("Showing 29 of 30")).to_be_visible()
         page.get_by_role("button", name="Review 4").click()
         drawn(page, "h1", flagged[0].site)
+        assert "queue_sort=Largest" in page.url
         expect(page.get_by_text(MARKUP).first).to_be_visible()
         expect(page.get_by_text("Network 1: 2 sites")).to_be_visible()
         page.get_by_role("textbox", name="Your name").fill("Ann <b>")
@@ -100,8 +101,14 @@ def test_a_placement_report_goes_through_the_queue_to_exclusions_and_a_report(
         expect(page.get_by_text("Showing 26 of 30")).to_be_visible()
         settle(page)
 
-        # Back from a site finds the filter and the sort as they were.
         address = page.url
+        page.get_by_role("button", name="Review 1").click()
+        drawn(page, "h1", flagged[1].site)
+        page.go_back()
+        expect(page.get_by_text("Showing 26 of 30")).to_be_visible()
+        settle(page)
+
+        # Back from a site finds the filter and the sort as they were.
         page.get_by_test_id("stDataFrame").click(position={"x": 36, "y": 52})
         drawn(page, "h1", flagged[1].site)
         page.go_back()
