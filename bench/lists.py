@@ -50,13 +50,16 @@ def read(folder: Path, rows: int) -> None:
 
 def stored_job(count: int, first_urls: list[str]) -> int:
     """A finished list with a farm in each hundred sites, and a long ads.txt on every tenth."""
-    from finished_jobs import finished_job
+    from finished_jobs import queued_job
 
-    from sitelens.core.service.preferences import open_store
+    from sitelens.core.records.scan import JobSource
+    from sitelens.core.service.preferences import load_settings, open_store
 
     sites = [*first_urls, *(f"site-{n}.example" for n in range(count))]
     rows = "".join(f'\n{site},"{n % 977 * 7.31:,.2f}"' for n, site in enumerate(sites))
-    job_id = finished_job(read_list(f"Placement,Cost{rows}"), [])
+    listed = read_list(f"Placement,Cost{rows}")
+    source = JobSource(file=listed.sheet.packed())
+    job_id = queued_job(listed.targets, source=source, settings=load_settings())
     ids = []
     for scan in range(1, len(sites) + 1):
         owner = scan // 100 if scan % 100 < 5 else count + scan
