@@ -87,7 +87,7 @@ def _review_button(sites: JobSites) -> None:
         type="primary" if totals.unreviewed else "secondary",
         key="review",
     ):
-        widgets.go_to("review", job=sites.job.id, **job_filters.carried(LIST, QUEUE))
+        widgets.go_to("review", replace=False, job=sites.job.id, **job_filters.carried(LIST, QUEUE))
 
 
 def _controls(job: Job) -> None:
