@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.svm import LinearSVC
 
 from sitelens.core.calibrate.sample import Mask, Sample
-from sitelens.core.classify.rule import Floats, PageScale, Svm, deciles, pages_for_mixed
+from sitelens.core.classify.rule import Floats, PageScale, Svm, deciles
 from sitelens.core.profiles.detectors import detector
 from sitelens.core.records.verdict import FULL_SAMPLE, MIN_PAGES
 
@@ -19,7 +19,9 @@ CLEARANCE = 1.0
 CLEARED = 0.999
 SAMPLES_PER_SITE = 50
 # Each set of human pages this large keeps its own false labels to one in a hundred.
-MIN_SET_PAGES = 200
+MIN_SET_PAGES, SET_CLEARED = 200, 0.99
+# The SVM for mixed sites learns from this many made-up ones, with LLM shares in this range.
+BLENDS, BLEND_SHARES = 1000, (0.2, 0.5)
 
 
 def plain_svm(sites: Floats, is_llm: Mask) -> tuple[Floats, float]:
@@ -35,12 +37,41 @@ def fit_svm(
     name: str, sites: Floats, is_llm: Mask, made_up: Floats, clearance: float = CLEARANCE
 ) -> Svm:
     weights, bias = _one_sided(sites, is_llm, -1 if detector(name).llm_is_lower else 1)
-    human = sites[~is_llm] @ weights
+    return _clear_of(sites[~is_llm], made_up, weights, bias, clearance)
+
+
+def fit_mixture(human_sites: Sequence[Floats], llm_sites: Sequence[Floats]) -> Svm:
+    """Tells a human site with an LLM part from one with a part by other people.
+
+    It can weigh the top deciles against the low ones, so a site whose whole voice is a little
+    like an LLM's needs more evidence than one that changes voice.
+    """
+    random = np.random.default_rng(0)
+
+    def blend(part: Floats, rest: Floats) -> Floats:
+        count = round(random.uniform(*BLEND_SHARES) * FULL_SAMPLE)
+        return np.r_[random.permutation(part)[:count], random.permutation(rest)[count:FULL_SAMPLE]]
+
+    def blends(parts: Sequence[Floats]) -> Floats:
+        pairs = random.integers([len(parts), len(human_sites)], size=(BLENDS, 2))
+        return deciles([blend(parts[part], human_sites[rest]) for part, rest in pairs])
+
+    human, mixed = blends(human_sites), blends(llm_sites)
+    weights, bias = plain_svm(np.r_[human, mixed], np.arange(2 * BLENDS) >= BLENDS)
+    real = np.array([deciles(pages) for pages in human_sites])
+    return with_caution(_clear_of(real, human, weights, bias, CLEARANCE), human_sites)
+
+
+def _clear_of(
+    human_sites: Floats, made_up: Floats, weights: Floats, bias: float, clearance: float
+) -> Svm:
+    """The SVM, with its boundary moved out until it clears the real and made-up human sites."""
+    human = human_sites @ weights
     spread = human.std() or 1.0
     edge = max(-bias, human.max() + clearance * spread)
     if len(made_up):
         edge = max(edge, np.quantile(made_up @ weights, CLEARED))
-    typical = sites[~is_llm].mean(0)
+    typical = human_sites.mean(0)
     boundary = typical + (edge - typical @ weights) / weights.sum()
     return Svm(tuple((weights / spread).tolist()), tuple(boundary.tolist()))
 
@@ -86,10 +117,5 @@ def fit_scale(sample: Sample, sites: Mask, scores: Floats) -> PageScale:
     scale = PageScale.between(scores[human[sample.owner]], scores[llm[sample.owner]])
     sets = np.array([site.set for site in sample.sites])
     by_set = (scores[(human & (sets == name))[sample.owner]] for name in np.unique(sets))
-    cuts = [np.quantile(own, 0.99) for own in by_set if len(own) >= MIN_SET_PAGES]
-    llm_above = float(max([scale.llm_above, *cuts]))
-    # On each human site, the score of the last page that it would take to call the site mixed.
-    ranked = (np.sort(scores[sample.pages_of[at]]) for at in np.flatnonzero(human & sample.known))
-    deciding = np.array([own[-pages_for_mixed(len(own))] for own in ranked])
-    plainly = max(llm_above, float(deciding.max() + CLEARANCE * deciding.std()))
-    return replace(scale, llm_above=llm_above, plainly_llm_above=plainly)
+    cuts = [np.quantile(own, SET_CLEARED) for own in by_set if len(own) >= MIN_SET_PAGES]
+    return replace(scale, llm_above=float(max([scale.llm_above, *cuts])))

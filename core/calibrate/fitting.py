@@ -6,7 +6,13 @@ from dataclasses import replace
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from sitelens.core.calibrate.boundaries import CLEARANCE, fit_scale, fit_svm, with_caution
+from sitelens.core.calibrate.boundaries import (
+    CLEARANCE,
+    fit_mixture,
+    fit_scale,
+    fit_svm,
+    with_caution,
+)
 from sitelens.core.calibrate.learners import learners
 from sitelens.core.calibrate.sample import Indices, Mask, Sample, Scores, alike_human_sites
 from sitelens.core.classify.phrasing import Phrasing
@@ -57,7 +63,11 @@ class Fitter:
         }
         rule = replace(rule, scales=scales, min_pages=MIN_PAGES, reads_body=True)
         alone = tuple(name for name in svms if self._earns_a_flag(name, rule, sites, scores))
-        return replace(rule, alone=alone), scores
+        human, llm = (
+            [scores[rule.deciders[0]][sample.pages_of[site]] for site in np.flatnonzero(side)]
+            for side in (sites & sample.known & (sample.is_llm == llm) for llm in (False, True))
+        )
+        return replace(rule, alone=alone, mixture=fit_mixture(human, llm)), scores
 
     def refitted(self, rule: Rule, sites: Mask) -> Scores:
         """Every page's scores by weights fitted to these sites alone, with the rule's penalties."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from sitelens.core.classify.classifier import Classifier, Errors
-from sitelens.core.classify.rule import Finding
+from sitelens.core.classify.rule import MIXED_SHARE, Finding
 from sitelens.core.records.languages import language_name
 from sitelens.core.records.reference import ErrorRate, LanguageErrors
 from sitelens.core.records.verdict import ENGLISH, MIN_PAGES, PageLabel, Verdict
@@ -76,8 +76,8 @@ def reason(finding: Finding, pages: int, language: str, classifier: Classifier) 
         )
     if finding.verdict is Verdict.LLM_DOMINANT:
         return f"Most of the {scored} read like those of known LLM sites."
-    if finding.margin > 0:
-        return f"Some of the {scored} read like those of known LLM sites, but not clearly most."
+    if finding.margin > 0 or finding.share >= MIXED_SHARE:
+        return f"Some of the {scored} read like those of known LLM sites, but too few to be sure."
     return f"The {scored} come close to known LLM sites, but not enough for a flag."
 
 

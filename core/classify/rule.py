@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from math import ceil
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,7 +19,7 @@ MEDIAN = 4
 UNCERTAIN_BAND = 0.5
 # A site is settled on a few pages only this far past the line, or past the uncertain band.
 EARLY_MARGIN = 1.0
-# A site is mixed when this share of its pages, and at least this many, are plainly an LLM's.
+# A site can be mixed only if this share of its pages, and at least this many, are labelled `llm`.
 MIXED_SHARE, MIXED_PAGES = 0.15, 3
 # One site's pages are alike, so none may count as more than about 50 to 1.
 MAX_LOG_ODDS = 4.0
@@ -31,10 +30,6 @@ _SHARES = np.sin(np.linspace(0, np.pi / 2, 201)) ** 2
 def deciles(scores: ArrayLike, levels: Floats = DECILES) -> Floats:
     """The nine deciles of a site's page scores, or of each row if there are several sites."""
     return np.moveaxis(np.quantile(np.asarray(scores, dtype=float), levels, axis=-1), 0, -1)
-
-
-def pages_for_mixed(pages: int) -> int:
-    return max(MIXED_PAGES, ceil(MIXED_SHARE * pages))
 
 
 @dataclass(frozen=True)
@@ -96,8 +91,6 @@ class PageScale:
     """The log odds of an LLM, for each unit of score above the middle."""
     human_below: float
     llm_above: float
-    plainly_llm_above: float
-    """No known human site has enough pages above this to be called mixed."""
 
     @classmethod
     def between(cls, human: Floats, llm: Floats) -> "PageScale":
@@ -113,7 +106,6 @@ class PageScale:
             float(slopes[np.argmin(loss)]),
             min(middle, float(np.quantile(llm, 0.02))),
             max(middle, float(np.quantile(human, 0.995))),
-            max(middle, float(np.quantile(human, 0.999))),
         )
 
     def label(self, score: float) -> PageLabel:
@@ -154,6 +146,8 @@ class Rule:
     phrasing: Phrasing | None = None
     scales: dict[str, PageScale] = field(default_factory=dict)
     """For the detectors that can label a page, best first."""
+    mixture: Svm | None = None
+    """On the best detector's deciles: whether a part of the site is an LLM's."""
     alone: tuple[str, ...] = ()
     """Other detectors that may flag a site by themselves, given a full sample."""
     min_pages: int = FULL_SAMPLE
@@ -209,24 +203,29 @@ class Rule:
         # Few pages widen the doubt on both sides of the line.
         room = -UNCERTAIN_BAND - svm.caution.get(pages, 0.0) - margin
         share, (low, high) = scale.share(scores)
-        plain = int((scores > scale.plainly_llm_above).sum())
+        labelled = int((scores > scale.llm_above).sum())
+        has_llm_part = labelled >= max(MIXED_PAGES, MIXED_SHARE * pages)
         early = pages < FULL_SAMPLE or _only_clears(name)
         if pages < self.min_pages:
             return Finding(Verdict.NOT_ENOUGH_PROSE, margin, name, settled=False)
         if _only_clears(name):
-            settled = room > EARLY_MARGIN and scores.max() <= scale.llm_above
+            settled = room > EARLY_MARGIN and not labelled
             verdict = Verdict.NO_LLM_SIGNAL if settled else Verdict.UNCERTAIN
         elif margin > 0 and low > 0.5:
             verdict = Verdict.LLM_DOMINANT
             settled = not early or (margin > EARLY_MARGIN and scores.min() >= scale.human_below)
-        elif plain >= pages_for_mixed(pages) and scores.min() < scale.human_below:
+        elif has_llm_part and scores.min() < scale.human_below and self._is_mixture(scores):
             verdict, settled = Verdict.MIXED, not early and high < 0.5
-        elif room < 0:
+        elif room < 0 or has_llm_part:
             verdict, settled = Verdict.UNCERTAIN, False
         else:
             verdict = Verdict.NO_LLM_SIGNAL
-            settled = (room > EARLY_MARGIN and not plain) if early else plain < 2
+            settled = (room > EARLY_MARGIN and not labelled) if early else labelled < 2
         return Finding(verdict, margin, name, share, (low, high), bool(settled))
+
+    def _is_mixture(self, scores: Floats) -> bool:
+        svm = self.mixture
+        return bool(svm and svm.for_pages(len(scores)).margin(deciles(scores)) > 0)
 
     def _by_deciles(self, name: str, scores: Floats) -> Finding:
         site, svm = deciles(scores), self.svms[name]
