@@ -54,8 +54,8 @@ def real_scans(tmp_path_factory):
     """
     from sites import Blog, human_articles, llm_articles
 
-    with Blog(llm_articles(16)) as llm, Blog(human_articles(18)) as human:
+    with Blog(llm_articles(8)) as llm, Blog(human_articles(8)) as human:
         with using_home(tmp_path_factory.mktemp("real")) as home:
-            done = sitelens("scan", llm.url, human.url, "--json")
+            done = sitelens("scan", llm.url, human.url, "--depth", "full", "--json")
         assert done.returncode == 0, done.stderr
         yield SimpleNamespace(home=home, llm=llm, human=human, records=done.records)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -14,7 +15,14 @@ from sitelens.core.calibrate.boundaries import (
     with_caution,
 )
 from sitelens.core.calibrate.learners import learners
-from sitelens.core.calibrate.sample import Indices, Mask, Sample, Scores, alike_human_sites
+from sitelens.core.calibrate.sample import (
+    Indices,
+    LabelledSite,
+    Mask,
+    Sample,
+    Scores,
+    alike_human_sites,
+)
 from sitelens.core.classify.phrasing import Phrasing
 from sitelens.core.classify.rule import DECILES, Floats, Rule, Style, Svm, deciles
 from sitelens.core.profiles.detectors import detector, with_means
@@ -29,11 +37,19 @@ def can_fit(sample: Sample, sites: Mask) -> bool:
     return all(len(set(sample.fold[known & (sample.is_llm == llm)])) >= 3 for llm in (True, False))
 
 
+def _teaches(site: LabelledSite, *, english: bool) -> bool:
+    """The others are only reported."""
+    # Heavy edits by an LLM are neither label's.
+    if site.set == "polished" and "major" in site.name:
+        return False
+    # The encoder can't tell research sets' imitations from their originals, so they only blur it.
+    return english or site.from_the_web or not site.is_llm
+
+
 class Fitter:
     def __init__(self, sample: Sample) -> None:
         self.sample, self._learners = sample, learners(sample)
-        # Heavy edits by an LLM are neither label's, so they are only reported.
-        self._teaches = sample.where(lambda s: not (s.set == "polished" and "major" in s.name))
+        self._teaches = sample.where(partial(_teaches, english=sample.profile.english))
         # Nested folds ask for the same fits again.
         self._fits: dict[tuple[str, bytes], Sequence[tuple[Style | Phrasing, Floats]]] = {}
 

@@ -32,7 +32,7 @@ def save(validation: Validation, path: Path) -> None:
     for site, fold, rows in zip(sample.sites, sample.fold, sample.pages_of, strict=True):
         about = [*(getattr(site, key) for key in _SITE), *(int(getattr(site, f)) for f in _FLAGS)]
         for page, row in zip(site.pages, rows, strict=True):
-            scores = (f"{own[row]:.5f}" for own in validation.scores.values())
+            scores = (f"{own[row]:.7f}" for own in validation.scores.values())
             table.writerow([*about, fold, page.language, page.date or "", *scores])
     with replacing(path) as file:
         file.write(lzma.compress(text.getvalue().encode()))

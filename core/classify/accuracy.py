@@ -51,8 +51,9 @@ CHECKS = {
     ),
     "research": (
         "Polished, paraphrased and older text",
-        "Texts from research data sets, each scored by a rule that saw none of its source. Those "
-        "named `polish` are human text edited by an LLM. Many are far shorter than a web page.",
+        "Texts from research data sets, each scored by a rule that saw none of its source. A row "
+        "names the data set, the model that wrote it and what was done to it. Those named "
+        "`polish` are human text edited by an LLM. Many are far shorter than a web page.",
         "Labelled `llm`",
     ),
     "topic": (
@@ -86,6 +87,11 @@ CHECKS = {
         "Verdict changed",
     ),
     "notes": ("Notes beside a verdict", "How often a note names each of these.", "Named"),
+}
+_VERDICTS = {
+    "llm_dominant": "flagged",
+    "no_llm_signal": "no LLM signal",
+    "not_enough_prose": "no verdict",
 }
 _LIMITS = MODELS_FOLDER / "limits.md"
 
@@ -140,7 +146,7 @@ def _blocks(classifier: Classifier) -> Iterator[str]:
         yield "### Sites whose labels are in doubt"
         yield _table(
             ["Site", "Label", "Margin", "Verdict"],
-            ([_plain(s.name), s.label, f"{s.margin:+.1f}", _plain(s.verdict)] for s in doubtful),
+            ([_plain(s.name), s.label, f"{s.margin:+.1f}", _in_words(s.verdict)] for s in doubtful),
         )
 
 
@@ -171,7 +177,7 @@ def _languages(languages: dict[str, LanguageErrors]) -> Iterator[str]:
 
 def _tally_row(tally: Tally) -> list[str]:
     share = f" ({tally.hits / tally.cases:.1%})" if tally.cases >= 100 else ""
-    return [_plain(tally.name), f"{tally.hits:,} of {tally.cases:,}{share}"]
+    return [_in_words(tally.name), f"{tally.hits:,} of {tally.cases:,}{share}"]
 
 
 def _rates(errors: Errors) -> list[str]:
@@ -179,6 +185,13 @@ def _rates(errors: Errors) -> list[str]:
         return f"{error.errors} of {error.sites} (at most {error.upper_bound:.1%})"
 
     return [rate(errors.false_flags), rate(errors.misses)]
+
+
+def _in_words(name: str) -> str:
+    """Without the verdicts' codes, or the punctuation of a corpus's tags."""
+    name = re.sub("|".join(_VERDICTS), lambda code: _VERDICTS[code[0]], name)
+    name = re.sub(r"in the set (?:human-)?(\S+)", r"of the kind “\1”", name)
+    return _plain(re.sub(r": ?", ", ", re.sub(r":(?:none|\d+)\b", "", name)))
 
 
 def _plain(text: str) -> str:

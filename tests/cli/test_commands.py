@@ -31,7 +31,7 @@ def test_the_real_models_tell_an_llm_blog_from_a_human_one(real_scans):
     assert (human["site"], human["verdict"]) == (real_scans.human.site, "no_llm_signal")
     assert llm["margin"] > 0 > human["margin"]
     assert len(llm["deciles"][llm["decided_by"]]) == len(llm["deciles"]["binoculars"]) == 9
-    assert sum(page["scores"] is not None for page in llm["pages"]) == llm["pages_scored"] >= 15
+    assert sum(page["scores"] is not None for page in llm["pages"]) == llm["pages_scored"] == 8
     assert all((page["scores"] is None) == bool(page["rejected"]) for page in llm["pages"])
     assert "/private/drafts" not in real_scans.llm.paths + real_scans.human.paths
 

@@ -53,6 +53,7 @@ def test_the_dashboard_offers_the_archive_for_a_dead_site_and_reaches_a_verdict(
         page.get_by_role("button", name="Look in").first.click()
         expect(page.get_by_text("Mostly LLM-written").first).to_be_visible()
         settle(page)
+    api.wait(api.jobs()[0].id)  # The screen may have shown only the first answer.
     scan = api.get_scan(api.history("closed.example.org")[0].scan_id)
     assert scan.verdict == "llm_dominant"
     assert all("/20250601120000/" in link for link in scan.crawl.captures.values())

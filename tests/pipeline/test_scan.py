@@ -66,7 +66,7 @@ def test_five_plain_pages_get_a_verdict_and_four_an_account_of_the_pages(blog):
     assert run(blog(llm_articles(5)).url).judgement.verdict == Verdict.LLM_DOMINANT
     result = run(blog([*llm_articles(4), ("A note", ["Back soon."])]).url)
     assert result.judgement.verdict == Verdict.NOT_ENOUGH_PROSE
-    assert "needs 5 pages of prose, and this has 4 (8 found, 5" in result.judgement.reason
+    assert "a verdict needs 5. Pages: 8 found, 5 visited." in result.judgement.reason
     assert "Forbidden by robots.txt: 1." in result.judgement.reason
     assert result.conclusion.reusable
 

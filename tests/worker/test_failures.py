@@ -44,7 +44,7 @@ def gone(child):
 def test_a_killed_worker_loses_no_page_repeats_no_site_and_leaves_no_child(home, blog):
     small, large = blog(llm_articles(2)), blog(llm_articles(15))
     go_on = hold_after(large, 6)
-    job_id = api.submit([small.url, large.url])
+    job_id = api.submit([small.url, large.url], api.load_settings(depth="full"))
     until(lambda: api.job(job_id).done == 1 and visited(job_id) == 8)
     children = worker(home).children(recursive=True)
     assert not any("torch" in area.path for child in children for area in child.memory_maps())
