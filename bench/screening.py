@@ -6,6 +6,7 @@ The sites are served on loopback with 100 ms of latency, a fifth of them LLM-wri
 the default delay in a new data folder, so none of their text has been scored. Each side first scans
 one other site, so that its models are loaded. The baseline is so slow that it gets only the start
 of the list, which has the same share of LLM sites; its rate is set by scoring, whatever the length.
+The baseline runs in this environment, so for 16d2506 first `pip install langdetect httpcore`.
 """
 
 import argparse
@@ -57,6 +58,8 @@ class Sitelens:
             for line in command.stdout or ():
                 results.append(json.loads(line))
                 memory.append(self._megabytes(command.pid))
+        if len(results) != len(sites):
+            sys.exit((self.folder / "worker.log").read_text())
         return time.perf_counter() - began, results, memory
 
     def _megabytes(self, command: int) -> float:
