@@ -86,7 +86,7 @@ def timed(work: Callable[[], object]) -> float:
 
 
 def site(options: argparse.Namespace) -> None:
-    with new_home(), served(options, 3) as sites:
+    with new_home(), served(options, 3, latency=0.1) as sites:
         print(f"Worker and models ready in {timed(lambda: api.score_texts(WARM_UP)):.1f} s")
         for one in sites:
             began = time.perf_counter()

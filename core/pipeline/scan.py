@@ -25,6 +25,8 @@ from sitelens.core.records.verdict import ENGLISH, MIN_PAGES, Judgement, ScoredP
 from sitelens.core.settings import Settings
 
 UNSCORABLE = Rejection(Reason.UNSCORABLE, "the models gave no usable score for this text")
+# Two models are slower than the crawl. After this many pages, the second waits for the first answer.
+UNHURRIED_PAGES = 2
 
 Event = Visited | Interim | Conclusion
 
@@ -124,7 +126,8 @@ class _Sample:
                 sure = self._sampler.language == ENGLISH or self.passed >= MIN_PAGES
                 if look.cost < Cost.PAIR or not sure:
                     continue
-                self._request(look.cost)
+                hurried = not self._answered_at and self.passed > UNHURRIED_PAGES
+                self._request(Cost.OBSERVER if hurried else look.cost)
             elif look.cost < self.cheapest:
                 return
             elif pending := self._request(look.cost):
@@ -217,6 +220,7 @@ class _Sample:
         if first_answers and (pages := len(self._scored())) >= self._answered_at + MIN_PAGES:
             self._answered_at = pages
             yield Interim(await self.judge())
+            self._request(Cost.PAIR)
 
     def _changes(self) -> Iterator[Visited]:
         """Bring each page up to date with its sifted text and scores, and yield those that move."""
