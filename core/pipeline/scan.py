@@ -25,7 +25,7 @@ from sitelens.core.records.verdict import ENGLISH, MIN_PAGES, Judgement, ScoredP
 from sitelens.core.settings import Settings
 
 UNSCORABLE = Rejection(Reason.UNSCORABLE, "the models gave no usable score for this text")
-# Two models are slower than the crawl. After this many pages, the second waits for the first answer.
+# Two models are slower than the crawl, so after these pages the second waits for the first answer.
 UNHURRIED_PAGES = 2
 
 Event = Visited | Interim | Conclusion
