@@ -106,6 +106,13 @@ class TextScorer:
         # Nothing comes before the first token, so it can't surprise.
         return [0.0, *(-reading.statistics[:, STATISTICS.index("log_p")]).tolist()]
 
+    def has_read(self, text: str) -> bool:
+        """Whether the cache holds a reading of this English text's passage."""
+        models = profile_for(ENGLISH)
+        rule = self._rule(models.variants[0])
+        passage = text[rule.start_of(text) :]
+        return bool(self._reader.recall(passage, models, rule.window(Cost.OBSERVER)))
+
     def forget(self, texts: Iterable[str]) -> None:
         self._reader.forget(part for text in texts for part in {text, text[passage_start(text) :]})
 

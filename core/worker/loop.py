@@ -179,14 +179,19 @@ class Worker:
         await self._forget(await self._store(finish, work.scan_id, conclusion, made))
 
     async def _check(self, check_id: int, text: str, settings: Settings) -> None:
-        self._pasted_at[text] = time.monotonic()
+        scorer = TextScorer(Settings(), self._database.folder)
         try:
+            # A stored page that differs only outside the passage shares its reading, and keeps it.
+            is_own = text in self._pasted_at or not await asyncio.to_thread(scorer.has_read, text)
+            if is_own:
+                self._pasted_at[text] = time.monotonic()
             check = await self._runner.batcher.check(text, settings=settings, rank=(0, check_id))
         except SitelensError as error:
             await self._store(texts.fail, check_id, str(error))
             self._leave_soon()
         else:
-            self._pasted_at[check.text] = time.monotonic()
+            if is_own:
+                self._pasted_at[check.text] = time.monotonic()
             await self._store(texts.answer, check_id, check)
 
     async def _forget_pasted(self, age: float) -> None:

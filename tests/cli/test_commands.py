@@ -40,8 +40,8 @@ def test_a_pasted_texts_reading_leaves_with_the_worker(real_scans, tmp_path):
     shutil.copytree(real_scans.home, tmp_path / "home")
     with using_home(tmp_path / "home"):
         stored = api.get_scan(real_scans.records[0]["scan"]).sample[0].text
-        pasted = f"These first words are my own. {stored}"
-        api.score_texts([pasted, stored])
+        pasted = f"{stored} These last words are my own."
+        api.score_texts([pasted, stored, f"These first words are my own. {stored}"])
         assert api.surprise(pasted)
         api.stop_worker()
         assert api.surprise(stored)
