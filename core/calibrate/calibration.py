@@ -32,7 +32,8 @@ from sitelens.core.score.placement import Placement
 from sitelens.core.score.reader import Reader
 from sitelens.core.settings import Settings
 
-ENGLISH_PAGES_FOR_OTHER_LANGUAGES = 3
+# Pages from each English site that teach the other languages, whose LLM sites are few.
+TEACHING_PAGES = {"llm": 8, "human": 3}
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ class Calibration:
                 *with_languages_added(known, read_sample(self._reader, others, placement))
             )
         teachers = [
-            replace(site, pages=site.pages[:ENGLISH_PAGES_FOR_OTHER_LANGUAGES])
+            replace(site, pages=site.pages[: TEACHING_PAGES[site.label]])
             for site in english
             if site.is_known
         ]

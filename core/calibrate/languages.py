@@ -33,19 +33,24 @@ def errors_under(sample: Sample, rule: Rule, sites: Mask) -> Errors:
 def gate(validation: Validation, left_out: dict[str, Errors]) -> dict[str, LanguageErrors]:
     """Which languages get verdicts.
 
-    A language has only a few LLM sites, so the misses when it is left out count over them all.
+    A language has only a few LLM sites, so the misses and the AUROC count over them all.
     """
     sample, found = validation.sample, {}
+    tested = sample.counted & np.isin(sample.language, list(left_out))
+    misses = validation.errors(tested).misses
     missed = sum(errors.misses.errors for errors in left_out.values())
-    carries_over = missed <= MAX_MISSES_LEFT_OUT * sum(e.misses.sites for e in left_out.values())
+    catches_enough = (
+        misses.errors <= MAX_MISSES * misses.sites
+        and validation.page_auroc(tested) >= MIN_AUROC
+        and missed <= MAX_MISSES_LEFT_OUT * sum(e.misses.sites for e in left_out.values())
+    )
     for code, unseen in left_out.items():
         sites = sample.language == code
         errors, auroc = validation.errors(sites), validation.page_auroc(sites & sample.counted)
         passed = (
             errors.false_flags.errors == unseen.false_flags.errors == 0
-            and errors.misses.errors <= MAX_MISSES * errors.misses.sites
-            and auroc >= MIN_AUROC
-            and carries_over
+            and 2 * errors.misses.errors < errors.misses.sites
+            and catches_enough
         )
         found[code] = LanguageErrors(
             errors.false_flags, errors.misses, auroc, unseen.false_flags, unseen.misses, passed
