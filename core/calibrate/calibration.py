@@ -120,7 +120,7 @@ class Calibration:
         teachers = [
             replace(site, pages=site.pages[: TEACHING_PAGES[site.label]])
             for site in english
-            if site.is_known
+            if site.from_the_web and site.sure and len(site.pages) >= TEACHING_PAGES[site.label]
         ]
         if not _is_enough(_unread(others, english=False)):
             raise _too_small()
