@@ -1,5 +1,8 @@
 """The upload of WARC files, for sites that were crawled already or that turn crawlers away."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import streamlit as st
 
 from sitelens.core.service.lists import MAX_MEGABYTES
@@ -20,13 +23,11 @@ def render() -> None:
             max_upload_size=MAX_MEGABYTES,
         )
         if st.button("Judge the saved sites", type="primary", disabled=not uploads):
-            bar = st.empty()
             with widgets.showing_errors():
-                try:
-                    queued = submit_uploads(
-                        [(upload.name, upload.getvalue()) for upload in uploads],
-                        progress=lambda share: bar.progress(share, "Finding the sites…"),
-                    )
-                finally:
-                    bar.empty()
-                widgets.go_to("job", job=queued.job_id)
+                widgets.go_to("job", job=_job_for(tuple(each.file_id for each in uploads), uploads))
+
+
+@st.cache_resource(show_spinner="Finding the sites…", max_entries=20)
+def _job_for(file_ids: tuple[str, ...], _uploads: Sequence[Any]) -> int:
+    """Cached by the files' IDs, so that a double click makes one job."""
+    return submit_uploads([(upload.name, upload.getvalue()) for upload in _uploads]).job_id

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
+from sitelens.core.atomic import replacing
 from sitelens.core.classify.rule import PageScale, Rule
 from sitelens.core.errors import ModelError
 from sitelens.core.profiles.models import MODELS_FOLDER, profile, profile_for, variants
@@ -82,9 +83,10 @@ class Classifier:
 
     def save(self, folder: Path) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
-        partial = folder / f"{self.variant}.partial"
-        partial.write_bytes(_FILE.dump_json(self) + b"\n")
-        return partial.replace(partial.with_suffix(".json"))
+        path = folder / f"{self.variant}.json"
+        with replacing(path) as out:
+            out.write(_FILE.dump_json(self) + b"\n")
+        return path
 
 
 _FILE = TypeAdapter(Classifier)

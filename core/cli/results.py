@@ -74,9 +74,14 @@ def _account(scan: "Scan", result: "Result") -> Iterator[str]:
         yield from (sentence for sentence in sentences if sentence not in first)
         yield from (_advice(remedy, scan) for remedy in judgement.remedies)
     if left_out := sum(visit.left_out for visit in scan.sample):
-        from sitelens.core.service.results import rejudge
+        from sitelens.core.service.evidence import recheck_scan
 
-        yield f"Pages that an analyst left out: {left_out}. Without them: {rejudge(scan).verdict}."
+        without = recheck_scan(scan).without
+        yield f"Pages that an analyst left out: {left_out}. " + (
+            f"Without them: {without.verdict}."
+            if without
+            else f"`sitelens rescore {scan.job_id}` shows today's verdict without them."
+        )
     yield from (_listed_page(visit) for visit in scan.listed_pages.values() if visit)
     if result.review and result.review.note:
         by = result.review.reviewer and f" by {result.review.reviewer}"

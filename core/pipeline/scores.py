@@ -51,7 +51,12 @@ class TextScorer:
                 self._reader.load(placement, self._rule(placement.variant).window())
 
     def scores(
-        self, texts: Sequence[str], language: str = ENGLISH, cost: Cost = Cost.PAIR
+        self,
+        texts: Sequence[str],
+        language: str = ENGLISH,
+        cost: Cost = Cost.PAIR,
+        *,
+        pasted: bool = False,
     ) -> list[Scores]:
         """For each text, by detector. None where a text is too short or a score isn't a number."""
         if cost == Cost.WORDS:
@@ -59,12 +64,12 @@ class TextScorer:
             rule = self._rule(variant)
             return [_scores(Evidence(text, None, language), rule, variant, cost) for text in texts]
         first, *added = self._reader.placements_for(language)
-        found = self._scores_on(first, texts, language, cost)
+        found = self._scores_on(first, texts, language, cost, pasted)
         # A profile that the settings add is costly, and a page does without it if it fails.
         for placement in added if cost == Cost.PAIR else ():
             with suppress(ProfileDroppedError):
-                more = zip(found, self._scores_on(placement, texts, language, cost), strict=True)
-                found = [own and own | (extra or {}) for own, extra in more]
+                more = self._scores_on(placement, texts, language, cost, pasted)
+                found = [own and own | (new or {}) for own, new in zip(found, more, strict=True)]
         return found
 
     def check(self, texts: Sequence[str]) -> list[TextCheck]:
@@ -77,7 +82,7 @@ class TextScorer:
         classifiers, checks = load_classifiers(self._folder), {}
         for code in dict.fromkeys(languages):
             places = [at for at, own in enumerate(languages) if own == code]
-            found = self.scores([clean[at] for at in places], code)
+            found = self.scores([clean[at] for at in places], code, pasted=True)
             for at, scores in zip(places, found, strict=True):
                 tokens = token_count(clean[at], code)
                 label = label_page(scores, code, classifiers) if scores else None
@@ -106,12 +111,8 @@ class TextScorer:
         # Nothing comes before the first token, so it can't surprise.
         return [0.0, *(-reading.statistics[:, STATISTICS.index("log_p")]).tolist()]
 
-    def has_read(self, text: str) -> bool:
-        """Whether the cache holds a reading of this English text's passage."""
-        models = profile_for(ENGLISH)
-        rule = self._rule(models.variants[0])
-        passage = text[rule.start_of(text) :]
-        return bool(self._reader.recall(passage, models, rule.window(Cost.OBSERVER)))
+    def forget_pasted(self) -> None:
+        self._reader.forget_pasted()
 
     def forget(self, texts: Iterable[str]) -> None:
         self._reader.forget(part for text in texts for part in {text, text[passage_start(text) :]})
@@ -127,13 +128,13 @@ class TextScorer:
         return next(filter(None, readings), None)
 
     def _scores_on(
-        self, placement: Placement, texts: Sequence[str], language: str, cost: Cost
+        self, placement: Placement, texts: Sequence[str], language: str, cost: Cost, pasted: bool
     ) -> list[Scores]:
         variant = placement.variant
         rule = self._rule(variant)
         probe = rule.style.probe if rule.style and self._explainable else None
         passages = [text[rule.start_of(text) :] for text in texts]
-        readings = self._reader.read(passages, placement, rule.window(cost), probe)
+        readings = self._reader.read(passages, placement, rule.window(cost), probe, pasted=pasted)
         return [
             _scores(Evidence(text, reading, language), rule, variant, cost) if reading else None
             for text, reading in zip(texts, readings, strict=True)

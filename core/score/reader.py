@@ -48,7 +48,7 @@ class Reader:
 
     def __init__(self, settings: Settings, folder: Path, progress: Progress) -> None:
         self._settings, self._folder, self._progress = settings, folder, progress
-        self._cache_file = folder / "readings.db"
+        self._cache_file, self._pasted_file = folder / "readings.db", folder / "pasted.db"
         self._pairs: dict[Placement, Pair] = {}
         self._dropped: dict[str, str] = {}
         self._moved: dict[Placement, Placement] = {}
@@ -124,13 +124,19 @@ class Reader:
         placement: Placement,
         window: Window,
         probe: Probe | None = None,
+        *,
+        pasted: bool = False,
     ) -> list[Reading | None]:
-        """None for a text that is too short to read. With a probe, each reading has its parts."""
+        """None for a text that is too short to read. With a probe, each reading has its parts.
+
+        Readings of `pasted` texts are kept apart, since no stored page answers for them.
+        """
         models = profile(placement.profile)
         window = _possible(window, models)
         if probe is not None:
             probe = np.reshape(probe, (len(window.layers), -1))
-        store = cache.ReadingCache(self._cache_file, models, window)
+        file = self._pasted_file if pasted else self._cache_file
+        store = cache.ReadingCache(file, models, window)
         # The tokenizer's download can fail, as the models' can.
         tokens = self._with_fallback(
             placement, lambda _: [_tokens(text, models, window.limits[-1]) for text in texts]
@@ -165,12 +171,17 @@ class Reader:
         self, text: str, models: Profile, window: Window, probe: Probe | None = None
     ) -> Reading | None:
         """The cached reading, if there is one that answers this request. It never runs a model."""
-        if not self._cache_file.exists() or not _has_tokenizer(models):
-            return None
         window = _possible(window, models)
-        store = cache.ReadingCache(self._cache_file, models, window)
-        (known,) = store.get([_tokens(text, models, window.limits[-1])], None, probe)
-        return known if _answers(known, window, probe) else None
+        for file in (self._cache_file, self._pasted_file):
+            if file.exists() and _has_tokenizer(models):
+                tokens = _tokens(text, models, window.limits[-1])
+                (known,) = cache.ReadingCache(file, models, window).get([tokens], None, probe)
+                if _answers(known, window, probe):
+                    return known
+        return None
+
+    def forget_pasted(self) -> None:
+        cache.discard(self._pasted_file)
 
     def forget(self, texts: Iterable[str]) -> None:
         """Remove these texts' readings, by every profile and through every window."""

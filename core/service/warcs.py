@@ -57,10 +57,7 @@ def submit_warcs(
 
 
 def submit_uploads(
-    uploads: Sequence[tuple[str, bytes]],
-    settings: Settings | None = None,
-    *,
-    progress: Progress = lambda _: None,
+    uploads: Sequence[tuple[str, bytes]], settings: Settings | None = None
 ) -> WarcJob:
     """The same for files given by name and content. They are kept until the job is deleted."""
     with _new_folder() as folder:
@@ -69,7 +66,7 @@ def submit_uploads(
             for path, (_, content) in zip(paths, uploads, strict=True):
                 path.write_bytes(content)
         name = _job_name([name for name, _ in uploads])
-        return _submit(paths, folder, settings, name, None, JobSource(), progress)
+        return _submit(paths, folder, settings, name, None, JobSource(), lambda _: None)
 
 
 def save_warc(scan_id: int, out: BinaryIO) -> int:

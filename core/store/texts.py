@@ -1,6 +1,5 @@
 """Texts that wait for the worker to score them. Each is deleted once its answer is taken."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -48,17 +47,6 @@ def drop_answered(store: Store) -> None:
     """Delete answers that nobody collected, because the process that asked was killed."""
     with store.write_transaction() as db:
         db.execute("DELETE FROM checks WHERE answer NOT NULL OR error NOT NULL")
-
-
-def on_no_page(store: Store, texts: Sequence[str]) -> list[str]:
-    """Those of these texts that no stored page has."""
-    query = "SELECT 1 FROM pages WHERE text_sha256 = ?"
-    with store.read_transaction() as db:
-        return [
-            text
-            for text in texts
-            if not db.execute(query, (hashlib.sha256(text.encode()).hexdigest(),)).fetchone()
-        ]
 
 
 def waiting(store: Store, limit: int) -> list[tuple[int, str, Settings]]:

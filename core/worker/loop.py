@@ -10,6 +10,7 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
+from math import inf
 from typing import Any, TypeVar
 
 from sitelens.core.errors import InputError, SitelensError, StorageError
@@ -34,7 +35,7 @@ SITES_IN_FLIGHT = 100
 SMALL_JOB = 8  # Jobs of up to this many sites have as many places of their own, and go first.
 MAX_BACKLOG = 64  # With this many texts waiting to be scored, more sites would only wait too.
 TEXTS_AT_ONCE = 64
-PASTED_TEXT_SECONDS = 600  # Its reading stays this long, so that its score can be explained.
+PASTED_TEXT_SECONDS = 600  # Readings stay this long after the last, to explain their scores.
 NETWORK_IS_DOWN = "The network seems to be down. Waiting for it to come back."
 
 log = logging.getLogger(__name__)
@@ -61,7 +62,7 @@ class Worker:
         self._store_thread = ThreadPoolExecutor(1)
         self._scans: dict[int, _RunningScan] = {}
         self._checks: dict[int, asyncio.Task[None]] = {}
-        self._pasted_at: dict[str, float] = {}
+        self._pasted_at: float | None = -inf  # A worker that was killed may have left readings.
         self._places = count()
         self._idle_seconds = IDLE_SECONDS
         self._told_to_stop = self._network_is_down = False
@@ -82,7 +83,7 @@ class Worker:
                 if await self._tick():
                     busy_at = time.monotonic()
                 elif time.monotonic() - busy_at > self._idle_seconds:
-                    await self._forget_pasted(0)
+                    self._forget_pasted(0)
                     if self._lock.retire(self._is_idle):
                         return
                 await asyncio.wait([scoring], timeout=TICK_SECONDS)
@@ -92,7 +93,7 @@ class Worker:
             for task in (scoring, *(running.task for running in self._scans.values())):
                 task.cancel()
             if self._lock.is_held():
-                await self._forget_pasted(0)
+                self._forget_pasted(0)
 
     async def _tick(self) -> bool:
         """Start what waits and clear away what has ended. False if there is nothing to do."""
@@ -100,7 +101,8 @@ class Worker:
         pasted = await self._store(texts.waiting, TEXTS_AT_ONCE)
         local = await asyncio.to_thread(self._attendants.tend, active)
         await self._clear_ended(local)
-        await self._forget_pasted(PASTED_TEXT_SECONDS)
+        if not self._checks:
+            self._forget_pasted(PASTED_TEXT_SECONDS)
         self._tell_of_the_network()
         if not active and not pasted:
             return False
@@ -179,27 +181,21 @@ class Worker:
         await self._forget(await self._store(finish, work.scan_id, conclusion, made))
 
     async def _check(self, check_id: int, text: str, settings: Settings) -> None:
-        scorer = TextScorer(Settings(), self._database.folder)
+        self._pasted_at = time.monotonic()
         try:
-            # A stored page that differs only outside the passage shares its reading, and keeps it.
-            is_own = text in self._pasted_at or not await asyncio.to_thread(scorer.has_read, text)
-            if is_own:
-                self._pasted_at[text] = time.monotonic()
             check = await self._runner.batcher.check(text, settings=settings, rank=(0, check_id))
         except SitelensError as error:
             await self._store(texts.fail, check_id, str(error))
             self._leave_soon()
         else:
-            if is_own:
-                self._pasted_at[check.text] = time.monotonic()
+            self._pasted_at = time.monotonic()
             await self._store(texts.answer, check_id, check)
 
-    async def _forget_pasted(self, age: float) -> None:
-        latest = time.monotonic() - age
-        if old := [text for text, at in self._pasted_at.items() if at <= latest]:
-            for text in old:
-                del self._pasted_at[text]
-            await self._forget(await self._store(texts.on_no_page, old))
+    def _forget_pasted(self, age: float) -> None:
+        if self._pasted_at is not None and time.monotonic() - self._pasted_at >= age:
+            with suppress(PermissionError):  # Windows refuses while the dashboard reads the file.
+                TextScorer(Settings(), self._database.folder).forget_pasted()
+                self._pasted_at = None
 
     async def _forget(self, unused: list[str]) -> None:
         """Remove the models' readings of texts that nothing stored needs."""

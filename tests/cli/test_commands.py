@@ -49,6 +49,13 @@ def test_a_pasted_texts_reading_leaves_with_the_worker(real_scans, tmp_path):
             api.surprise(pasted)
 
 
+def test_a_new_worker_removes_the_pasted_readings_that_a_killed_one_left(home):
+    home.mkdir(exist_ok=True)
+    (home / "pasted.db").write_bytes(b"left behind")
+    api.score_texts(["A text that stand-in scores need no reading for."])
+    assert not (home / "pasted.db").exists()
+
+
 def test_deleting_a_real_scan_forgets_what_the_models_read(real_scans, home):
     shutil.copytree(real_scans.home, home)
     llm, human = (api.get_scan(record["scan"]) for record in real_scans.records)

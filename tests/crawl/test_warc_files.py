@@ -9,6 +9,7 @@ from warcs import HTML, packed, record
 
 from sitelens.core.crawl.warc.index import WarcIndex, places_in, seekable_parts
 from sitelens.core.crawl.warc.records import reply_at
+from sitelens.core.errors import InputError
 from sitelens.core.records.target import Target
 
 PAGES = {
@@ -63,6 +64,13 @@ def test_every_packing_gives_the_same_pages(tmp_path, content):
 
 def test_a_wacz_that_was_cut_short_gives_the_pages_that_it_has(tmp_path):
     assert bodies(index_of(tmp_path, wacz(packed(RECORDS))[:-30])) == PAGES
+
+
+def test_a_file_that_would_fill_the_disk_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("sitelens.core.crawl.warc.index.LEAST_ROOM", 2**20)
+    bomb = gzip.compress(gzip.compress(RECORDS[0] * 2 + bytes(2**23)))
+    with pytest.raises(InputError, match="over 200 times its size"):
+        index_of(tmp_path, wacz(bomb))
 
 
 def test_a_huge_record_is_passed_over_and_records_that_have_no_offset_are_counted(tmp_path):

@@ -28,7 +28,8 @@ def test_an_uploaded_warc_becomes_a_job_and_another_file_names_the_cause(screen)
     saved = packed(blog_records("a.example", llm_articles(16)))
     app.file_uploader[0].set_value([("a.warc.gz", saved, "application/gzip")]).run()
     assert not app.button[0].click().run().exception
-    job = api.wait(api.jobs()[0].id)
+    app.button[0].click().run()
+    (job,) = [api.wait(job.id) for job in api.jobs() if job.name == "a.warc.gz"]
     assert (job.name, job.verdicts) == ("a.warc.gz", {Verdict.LLM_DOMINANT: 1})
 
 

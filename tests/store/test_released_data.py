@@ -48,6 +48,12 @@ def test_its_jobs_and_scans_print_as_they_did(released):
     assert part_of({"jobs": printed("jobs"), "scans": scans}, old) == old
 
 
+def test_its_scores_are_not_judged_by_classifiers_on_another_scale(released):
+    said = CliRunner().invoke(main, ["review", str(SCAN)]).stdout
+    assert "left out: 1. `sitelens rescore 1`" in said
+    assert "Without them" not in said
+
+
 def test_an_upgrade_that_fails_halfway_changes_nothing(released, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(api.SitelensError):
         patch.setattr(schema, "_page_field", lambda *_: 1 / 0)

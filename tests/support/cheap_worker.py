@@ -23,7 +23,7 @@ class CheapScorer(TextScorer):
     def load(self):
         pass
 
-    def scores(self, texts, language="en", cost=Cost.PAIR):
+    def scores(self, texts, language="en", cost=Cost.PAIR, *, pasted=False):
         from sitelens.core.classify.classifier import classifier_for, load_classifiers
         from sitelens.core.profiles.models import variants
 

@@ -27,6 +27,7 @@ from sitelens.core.records.target import Target, platform_scope, site_key
 
 ENDINGS = (".warc", ".warc.gz", ".wacz")
 MAX_NESTING = 3
+MAX_GROWTH, LEAST_ROOM = 200, 2**30  # Web pages pack to a tenth of their size, or so.
 MAX_DRAWN = 5000  # Of one site's pages. Its scan visits far fewer, even if most are tag pages.
 MAX_SHEETS = 1000
 FEW_SHEETS = 300  # In files with no more, a site is offered every host's sheets.
@@ -65,41 +66,44 @@ LookUp = Callable[[Target, int], SavedSite]
 """From a target and the seed."""
 
 
-def seekable_parts(path: Path, folder: Path, depth: int = 0) -> list[Path]:
+def seekable_parts(path: Path, folder: Path) -> list[Path]:
     """The file itself, or else the WARC files that it packs, copied into the folder."""
-    copies = []
     with open_warc(path) as file:
-        if depth < MAX_NESTING and is_packed_whole(file):
-            copies = [_copy(_chunks(gzip.GzipFile(path)), folder)]
-        elif depth < MAX_NESTING:
-            copies = _unzipped(file, folder)
-    return [part for copy in copies for part in seekable_parts(copy, folder, depth + 1)] or [path]
+        room = max(MAX_GROWTH * file.seek(0, io.SEEK_END), LEAST_ROOM)
+
+    def copy(packed: IO[bytes] | gzip.GzipFile) -> Path:
+        nonlocal room
+        unpacked = folder / f"{uuid4().hex}.warc"
+        with storage_errors(folder), unpacked.open("wb") as out:
+            for chunk in _chunks(packed):
+                if (room := room - out.write(chunk)) < 0:
+                    raise InputError(
+                        f"A file unpacks to over {MAX_GROWTH} times its size, which is the limit."
+                    )
+        return unpacked
+
+    def parts(path: Path, depth: int) -> list[Path]:
+        copies = [copy(packed) for packed in _packed_in(path)] if depth < MAX_NESTING else []
+        return [part for each in copies for part in parts(each, depth + 1)] or [path]
+
+    return parts(path, 0)
 
 
-def _unzipped(file: BinaryIO, folder: Path) -> list[Path]:
-    """Nothing if it is no sound WACZ. One that was cut short is then searched for records."""
-    file.seek(0)
-    if file.read(2) != b"PK":
-        return []
-    try:
-        with zipfile.ZipFile(file) as archive:
-            names = [name for name in archive.namelist() if name.lower().endswith(ENDINGS)]
-            return [_copy(_chunks(archive.open(name)), folder) for name in names]
-    except (zipfile.BadZipFile, RuntimeError):
-        return []
+def _packed_in(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
+    """Nothing for a WACZ that was cut short, which is then searched for records."""
+    with open_warc(path) as file:
+        if file.read(2) == b"PK":
+            with suppress(zipfile.BadZipFile, RuntimeError), zipfile.ZipFile(file) as archive:
+                names = [name for name in archive.namelist() if name.lower().endswith(ENDINGS)]
+                yield from map(archive.open, names)
+        elif is_packed_whole(file):
+            yield gzip.GzipFile(path)
 
 
 def _chunks(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
     # What came before any damage is kept, and the record that it cuts short is counted.
     with file, suppress(zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError):
         yield from iter(lambda: file.read(CHUNK), b"")
-
-
-def _copy(chunks: Iterable[bytes], folder: Path) -> Path:
-    copy = folder / f"{uuid4().hex}.warc"
-    with storage_errors(folder), copy.open("wb") as file:
-        file.writelines(chunks)
-    return copy
 
 
 @contextmanager
