@@ -81,12 +81,15 @@ def _report(sites: JobSites, amount: str | None) -> None:
     quick = quickly_screened(sites, column)
     completing, tried = st.session_state.get(key, (None, []))
     if set(quick) - set(tried):
-        st.caption(
-            f"A report rests on the full evidence, which {counted(len(quick), 'flagged site')} "
-            "must first be read for. That takes some seconds for each."
-        )
-        if not st.button("Gather the full evidence", type="primary"):
-            return
+        offer = st.empty()
+        with offer.container():
+            st.caption(
+                f"A report needs the full evidence for {counted(len(quick), 'flagged site')}. "
+                "Without a GPU, that takes 10 to 20 seconds a site."
+            )
+            if not st.button("Gather the full evidence", type="primary"):
+                return
+        offer.empty()
         completing = start_completing(quick)
         st.session_state[key] = completing, quick
     if completing and get_job(completing).active:

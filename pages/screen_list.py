@@ -130,7 +130,7 @@ def _show_rows(found: TargetList, exact_pages: bool) -> None:
     sites = {"Row": [t.row for t in targets], "Site": [t.site for t in targets]}
     counts = [len(t.pages or t.listed) for t in targets]
     left.dataframe(
-        sites | ({"Pages": counts} if any(counts) else {}), height=height, column_config=row
+        sites | ({"Listed pages": counts} if any(counts) else {}), height=height, column_config=row
     )
     if exact_pages and (short := sum(count < MIN_PAGES for count in counts)):
         left.caption(

@@ -75,8 +75,8 @@ def scan(
     if file:
         sheet = read_file(file, column=column, exact_pages=exact_pages, path_only=path_only)
         listed, source = sheet.targets, JobSource(file=sheet.sheet.packed())
-        skipped = f"; `sitelens targets` explains {len(sheet.skipped):,} skipped rows"
-        say(f"Read {sheet.column!r}: {len(listed):,} sites{skipped if sheet.skipped else ''}.")
+        skipped = f" Skipped rows: {len(sheet.skipped):,} (`sitelens targets` says why)."
+        say(f"Read {sheet.column!r}. Sites: {len(listed):,}.{skipped if sheet.skipped else ''}")
     found = chain(named, listed)
     name, count = file.name if file else "", len(named) + len(listed)
     if warc:

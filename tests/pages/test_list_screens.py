@@ -157,7 +157,7 @@ def test_nothing_can_start_until_a_doubtful_column_is_chosen():
     app.selectbox[0].select("Site B").run()
     assert list(app.dataframe[0].value["Site"]) == ["c.com", "d.com"]
     app.radio[0].set_value("pages").run()
-    assert list(app.dataframe[0].value["Pages"]) == [2, 1]
+    assert list(app.dataframe[0].value["Listed pages"]) == [2, 1]
 
 
 def test_a_list_handed_over_by_the_first_screen_keeps_its_choices():

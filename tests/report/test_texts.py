@@ -1,5 +1,6 @@
 """What is said of one page or text, and of the languages."""
 
+import re
 from dataclasses import replace
 
 import lxml.html
@@ -13,7 +14,7 @@ from sitelens.core.records.reference import (
     Reference,
 )
 from sitelens.core.records.verdict import Explanation, PageLabel, Sentence
-from sitelens.core.report.markup import part
+from sitelens.core.report.markup import part, templates
 
 NONE, SOME = ErrorRate(0, 12, 0.22), ErrorRate(3, 10, 0.6)
 KNOWN = Population((0.0,), (), ())
@@ -62,3 +63,11 @@ def test_shading_adds_no_spaces_to_a_script_that_has_none():
     [paragraph] = tree.xpath("//*[@lang='ja']/p")
     assert paragraph.text_content() == text
     assert "read 50% of the text" in tree.text_content()
+
+
+def test_no_optional_words_run_into_the_next_line():
+    """Jinja drops the line break after a tag, unless the tag ends in `+%}`."""
+    loader = templates().loader
+    for name in loader.list_templates():
+        source = loader.get_source(templates(), name)[0]
+        assert re.findall(r".*[\w.,:;”]\{% end\w+ %\}\n", source) == []
