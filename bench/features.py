@@ -128,7 +128,7 @@ def intake(run: Run) -> None:
     path = run.file("backlinks.csv", backlinks(count))
     run.command(feature, "targets", path)
     run.visit("/list")
-    upload = partial(run.page.locator("input[type=file]").set_input_files, path)
+    upload = partial(run.page.locator("input[type=file]").first.set_input_files, path)
     run.screen(feature, upload, "body", f"Scan {count:,} sites")
 
 
@@ -203,7 +203,7 @@ def many_sites(run: Run, articles: Iterator[Article]) -> None:
     api.scan(urls.pop(), delay=0)
     run.command(feature, "scan", "--file", run.file("sites.txt", "\n".join(urls[:count])))
     run.visit("/list")
-    run.page.locator("input[type=file]").set_input_files(
+    run.page.locator("input[type=file]").first.set_input_files(
         run.file("more.txt", "\n".join(urls[count:]))
     )
     run.screen(feature, run.press("button", f"Scan {count} sites"), "body", f"Done · {count} of")

@@ -46,7 +46,7 @@ class Site(ABC):
             found_by=tuple(dict.fromkeys(self._found_by)),
             urls_found=len(self._picked) or self._frontier.found,
             sitemap_dates=tuple(sorted(self._days.items())),
-            notes=tuple(dict.fromkeys(self.notes)),
+            notes=tuple(dict.fromkeys(self.notes + self._sheets.notes)),
             failures=len(self._client.failures),
             incomplete=self._incomplete,
             sellers=self._sellers,

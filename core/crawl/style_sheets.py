@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import replace
 
 from lxml import etree
@@ -86,6 +85,16 @@ class StyleSheets:
         self._get = get
         self._texts: dict[str, str] = {}
         self._imports: dict[str, list[str]] = {}
+        self._withheld: list[str] = []
+
+    @property
+    def notes(self) -> list[str]:
+        """A site can hide text from visitors with a sheet that it keeps from crawlers."""
+        return [
+            f"The style sheet {url[:200]} is closed to crawlers, so any text that only it hides "
+            "was scored."
+            for url in self._withheld[:1]
+        ]
 
     async def of(self, page: Reply) -> Sheets:
         """The address and text of each, in the order in which they apply."""
@@ -118,11 +127,17 @@ class StyleSheets:
 
     async def _fetch(self, url: str, page: Reply) -> None:
         self._texts[url] = ""
-        with suppress(FetchError):
+        try:
             reply = await self._get(url, page)
-            if reply.ok and not reply.is_html:
-                self._texts[url] = text = html_to_unicode(reply.content_type, reply.body)[1]
-                self._imports[url] = _addresses(IMPORT.findall(text[:IMPORTS_END]), reply.url)
+        except FetchError as error:
+            if error.reason == Reason.ROBOTS:
+                self._withheld.append(url)
+            return
+        if reply.status in (401, 403):
+            self._withheld.append(url)
+        elif reply.ok and not reply.is_html:
+            self._texts[url] = text = html_to_unicode(reply.content_type, reply.body)[1]
+            self._imports[url] = _addresses(IMPORT.findall(text[:IMPORTS_END]), reply.url)
 
 
 class SheetRequests:

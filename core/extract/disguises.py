@@ -1,6 +1,6 @@
 """Undoes what changes a text for a detector but not for a reader.
 
-That is letters swapped for look-alikes from another script, and characters that are never drawn.
+That is letters swapped for look-alikes, and characters that are never drawn.
 """
 
 import re
@@ -44,6 +44,8 @@ _PHONETIC_MARKS = regex.compile("[ˈˌː]")
 _CASELESS = regex.compile(r"[[\p{Lo}\p{Nd}\u2024\u201a\ua4f8\ua4f9]--[\x00-\xff]]", regex.V1)
 _STOPS = {"\u2024": ".", "\ua4f8": ".", "\u201a": ",", "\ua4f9": ","}
 _CASELESS_WORD = regex.compile(r"[\p{L}\p{Nd}]++(?:[\u2024\u201a](?!\S))?")
+_BEYOND_ASCII = re.compile(r"[\xc0-\u024f]")
+_FEWEST_WITHIN_LATIN, _LEAST_SHARE_OF_ACCENTS = 8, 0.75
 _MOSTLY_ASCII = 0.8
 _FEWEST = 3  # One or two are slips of the keyboard.
 
@@ -72,7 +74,29 @@ def undisguise(text: str) -> Undisguised:
     if len(rare) < (1 - _MOSTLY_ASCII) * len(text) and _CASELESS.search(characters):
         text, more = _fold_caseless(text, characters)
         look_alikes = look_alikes or more
-    return Undisguised(text, look_alikes, marks)
+    text, more = _fold_within_latin(text)
+    return Undisguised(text, look_alikes or more, marks)
+
+
+def _fold_within_latin(text: str) -> tuple[str, Clue | None]:
+    """A language that really has a look-alike letter, as Turkish does, has plenty of accents too."""
+    counts = Counter(_BEYOND_ASCII.findall(text))
+    twins = {
+        letter: twin
+        for letter, count in counts.items()
+        if count >= _FEWEST_WITHIN_LATIN
+        and not unicodedata.decomposition(letter)
+        and letter.isalpha()
+        and (twin := _nearest(letter, "LATIN"))
+    }
+    if sum(counts[letter] for letter in twins) <= _LEAST_SHARE_OF_ACCENTS * counts.total():
+        return text, None
+    table = str.maketrans(twins)
+    changed = [(old, new) for old in text.split() if (new := old.translate(table)) != old]
+    # A name that comes up again and again is no disguise.
+    if len(set(changed)) < _FEWEST_WITHIN_LATIN:
+        return text, None
+    return text.translate(table), _look_alikes(changed)
 
 
 def _fold_cased(text: str, rare: str, characters: str) -> tuple[str, Clue | None]:
@@ -124,6 +148,7 @@ def _look_alikes(changed: list[tuple[str, str]]) -> Clue:
 
 def _invisible_marks(text: str) -> Clue | None:
     found = [word for word in _BROKEN_WORD.findall(text) if not _is_hyphenated(word)]
+    found += [reversed_words[0] for reversed_words in _BACKWARDS.finditer(text)]
     if len(found) < _FEWEST:
         found = _BESIDE_WORD.findall(text)
         if len(found) < max(10, 0.03 * text.count(" ")):
@@ -257,6 +282,10 @@ def _twin(letter: str, script: str) -> str:
     if base != letter:
         twin = _twin(base, script)
         return twin and unicodedata.normalize("NFC", twin + "".join(accents))
+    return _nearest(letter, script)
+
+
+def _nearest(letter: str, script: str) -> str:
     # The data links each letter to one model of its shape, so twins are up to two steps apart.
     near = _confusables(letter)
     twins = sorted(filter(_EVERYDAY[script].fullmatch, near.union(*map(_confusables, near))))

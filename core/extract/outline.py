@@ -135,6 +135,9 @@ def _joined(parts: list[Part]) -> tuple[str, int]:
 
 
 def outline(root: Element) -> Outline:
+    for element in root.iter("bdo"):  # It is drawn as text between these two characters is.
+        if element.get("dir", "").lower() == "rtl" and element.text:
+            element.text = f"\u202e{element.text}\u202c"
     page = _walk(root)
     # Some forums and blogs keep the whole page in <noscript> for readers like us.
     if sum(len(block.text) for block in page.blocks) < _LEAST_PAGE:

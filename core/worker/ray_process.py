@@ -38,7 +38,7 @@ class IndexWarcs:
 
 def require_ray() -> None:
     if not find_spec("ray"):
-        raise InputError("Ray isn't installed; add it with pip install 'sitelens[ray]'.")
+        raise InputError("Ray isn't installed; add it with pip install 'ray[data]>=2.61'.")
 
 
 def run_on_ray(task: DriveJob | IndexWarcs, folder: Path, stop: threading.Event) -> None:

@@ -59,6 +59,20 @@ def test_another_hosts_sheets_are_fetched_under_its_rules_and_retried(web):
     assert not any("Referer" in request.headers for request in cdn.log)
 
 
+@pytest.mark.parametrize(
+    ("more", "is_noted"),
+    [
+        ({"/robots.txt": "User-agent: *\nDisallow: /a.css"}, True),
+        ({"/a.css": Answer(status=403)}, True),
+        ({"/a.css": Answer(status=404)}, False),
+        ({}, False),
+    ],
+)
+def test_a_sheet_that_is_kept_from_crawlers_is_noted(web, more, is_noted):
+    result = crawl(web(styled("/a.css") | {"/a.css": css("a {}")} | more).url)
+    assert any("/a.css is closed to crawlers" in note for note in result.summary.notes) == is_noted
+
+
 def test_another_host_that_is_down_is_given_up_and_is_no_failure(web):
     cdn = web({"*": hang_up})
     result = crawl(web(styled(*(cdn.url + path for path in THREE))).url)

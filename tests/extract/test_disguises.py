@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from markup import PROSE
+from markup import PROSE, blog, extracted, paragraphs
 
 from sitelens.core.extract.disguises import Undisguised, undisguise
 
@@ -21,6 +21,8 @@ RUSSIAN = "Стена в конце поля упала в феврале, а м
         ("TAW", "ᎢᎪᎳ"),
         ("ae", "𝖺𝖾"),
         ("e", "ｅ"),
+        ("i", "ı"),
+        ("l", "ǀ"),
         ("ld", "ⅼⅾ"),
         ("o", "\u0966"),
         ("lo", "\u0627\u0647"),
@@ -32,6 +34,14 @@ def test_look_alikes_are_folded_and_counted(plain, swapped):
     found = undisguise(PROSE.translate(str.maketrans(plain, swapped)))
     assert found.text == PROSE
     assert found.look_alikes.count >= 3
+
+
+@pytest.mark.parametrize("every", [2, 4])
+def test_a_latin_look_alike_in_some_of_the_words_is_folded(every):
+    words = PROSE.split(" ")
+    words[::every] = [word.replace("i", "ı") for word in words[::every]]
+    found = undisguise(" ".join(words))
+    assert (found.text, bool(found.look_alikes)) == (PROSE, True)
 
 
 def test_latin_letters_in_russian_words_are_folded_to_cyrillic():
@@ -53,6 +63,12 @@ def test_words_written_backwards_under_an_override_are_turned_round():
     assert (found.text, bool(found.invisible_marks)) == (PROSE, True)
 
 
+def test_words_written_backwards_in_a_bdo_element_are_turned_round():
+    backwards = paragraphs().replace(" the ", ' <bdo dir="rtl">eht</bdo> ')
+    page = extracted(blog(backwards))
+    assert (page.prose, bool(page.signals.invisible_marks)) == (PROSE, True)
+
+
 def test_marks_between_words_count_when_there_are_many():
     found = undisguise(PROSE.replace(" ", "\u200b "))
     assert (found.text, bool(found.invisible_marks)) == (PROSE, True)
@@ -70,8 +86,12 @@ def test_marks_between_words_count_when_there_are_many():
         f"{PROSE} הוא כותב וPython, and \u201aso\u2018 is 한국어로 or 第1章.",
         "הוא כותב וPython וRust וJava כל יום, ואחר כך הולך הביתה.",
         "石垣は2月に崩れ、Pythonで計算した。",
+        f"{PROSE} {'Yıldız won. ' * 9}",
+        f"{PROSE} We ate kısır, cacık and mantı in Kırıkkale.",
+        "Tarlanın sonundaki duvar şubatta yıkıldı. Ali'nin babası ile Aslı'nın kızı, kır "
+        "yolundaki kir içinde kalan taşları sıra sıra dizip yazın başında yeniden ördüler.",
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_real_foreign_words_and_notation_stay(text):
     assert undisguise(text) == Undisguised(text)
