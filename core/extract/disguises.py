@@ -79,7 +79,7 @@ def undisguise(text: str) -> Undisguised:
 
 
 def _fold_within_latin(text: str) -> tuple[str, Clue | None]:
-    """A language that really has a look-alike letter, as Turkish does, has plenty of accents too."""
+    """A language that really has such a letter, as Turkish does, has plenty of accents too."""
     counts = Counter(_BEYOND_ASCII.findall(text))
     twins = {
         letter: twin
