@@ -1,10 +1,11 @@
 """A job: its progress and controls, and its results as they arrive."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import streamlit as st
 
-from sitelens.core.errors import InputError
+from sitelens.core.errors import InputError, SitelensError
 from sitelens.core.records.list_summary import TO_REVIEW
 from sitelens.core.records.scan import Job, State
 from sitelens.core.report.list_report import list_stylesheet
@@ -16,6 +17,7 @@ from sitelens.pages import job_downloads, job_filters, job_results, widgets
 from sitelens.pages.job_filters import LIST, QUEUE
 
 MAX_SECONDS_BETWEEN_DRAWS = 60
+SHORT_JOB = 100  # sites
 
 
 def render() -> None:
@@ -23,6 +25,8 @@ def render() -> None:
     # A long list takes longer to draw, so it is drawn less often.
     seconds = min(2 + job.total / 2000, MAX_SECONDS_BETWEEN_DRAWS)
     st.fragment(_live, run_every=seconds if job.active else None)(job.id, job.active)
+    if job.active and job.total <= SHORT_JOB:
+        _watch_for_the_end(job.id)
 
 
 def job_in_address() -> Job:
@@ -62,6 +66,14 @@ def _live(job_id: int, was_active: bool) -> None:
             _review_button(sites)
             job_downloads.render(sites, wanted)
             _controls(job)
+
+
+@st.fragment(run_every=0.3)
+def _watch_for_the_end(job_id: int) -> None:
+    """It draws nothing, so it can look far more often than the results are drawn."""
+    with suppress(SitelensError):  # The next draw says what is wrong.
+        if not get_job(job_id).active:
+            st.rerun()
 
 
 def _status(job: Job) -> str:

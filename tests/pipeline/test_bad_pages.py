@@ -117,3 +117,12 @@ def test_the_command_names_a_missing_or_empty_file(tmp_path, name):
     (tmp_path / "empty.jsonl").touch()
     done = CliRunner().invoke(main, ["extract", str(tmp_path / name)])
     assert (done.exit_code, done.stderr.count(name)) == (2, 1)
+
+
+def test_extract_keeps_the_order_and_gives_the_pages_before_a_bad_line(tmp_path):
+    urls = [f"https://a.example/post-{number}" for number in range(40)]
+    lines = [json.dumps({"url": url, "html": f"<p>{PROSE}</p>"}) for url in urls]
+    (tmp_path / "pages.jsonl").write_text("\n".join([*lines, "{bad"]), encoding="utf-8")
+    done = CliRunner().invoke(main, ["extract", str(tmp_path / "pages.jsonl"), "--json"])
+    assert [json.loads(line)["url"] for line in done.stdout.splitlines()] == urls
+    assert (done.exit_code, "Line 41" in done.stderr) == (2, True)
