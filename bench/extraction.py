@@ -6,7 +6,7 @@ The shipped models were fitted on WCXB pages. On those, fit_extraction.py gives 
 """
 
 import argparse
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,8 +18,9 @@ from labelled_pages import HTML, labelled_pages, print_table
 from sitelens.core.files import records
 from sitelens.core.filter.repeats import sift
 from sitelens.core.pipeline.page import extract_page
+from sitelens.core.records.verdict import FULL_SAMPLE, MIN_PAGES
 
-PAGES_FOR_A_VERDICT = 15
+GOPHERS_LIMITS = {f"repeated_{n}grams": (20 - n) / 100 for n in range(5, 11)}
 
 
 def measure_pages(path: Path) -> None:
@@ -54,18 +55,21 @@ def measure_pages(path: Path) -> None:
 
 def measure_sites(path: Path) -> None:
     """Under an address that hints at no type."""
-    passing = defaultdict(list)
+    passing, too_repetitive = defaultdict(list), defaultdict(list)
     for _, row in records(path, "site", "label", "html"):
         page = extract_page("https://corpus.invalid/x/", row["html"].encode(errors="replace"), HTML)
         passing[row["label"], row["site"]] += [] if page.rejection else [page.prose]
-    sites = Counter(label for label, _ in passing)
-    enough = Counter(
-        label
-        for (label, _), proses in passing.items()
-        if sum(isinstance(kept, str) for kept in sift(proses)) >= PAGES_FOR_A_VERDICT
-    )
-    for label, count in sites.items():
-        print(f"{enough[label]} of {count} {label} sites keep {PAGES_FOR_A_VERDICT} pages")
+        is_over = any(page.measures.get(name, 0) > most for name, most in GOPHERS_LIMITS.items())
+        too_repetitive[row["label"]].append(is_over)
+    kept = defaultdict(list)
+    for (label, _), proses in passing.items():
+        kept[label].append(sum(isinstance(prose, str) for prose in sift(proses)))
+    for label, counts in kept.items():
+        for least in (FULL_SAMPLE, MIN_PAGES):
+            enough = sum(count >= least for count in counts)
+            print(f"{enough} of {len(counts)} {label} sites keep {least} pages")
+        over = too_repetitive[label]
+        print(f"Gopher's own limits on repeats would drop {sum(over)} of {len(over)} {label} pages")
 
 
 def main() -> None:
