@@ -37,8 +37,8 @@ _KINDS = {
 }
 _NOT_ADDITIVE = re.compile(
     r"%|/|\b(?:avg|average|durchschn|moy|per|pro|par|por|rate|share|ratio|e?cp[acmv]|ctr"
-    r"|roas|id|rank|position|rating|score|authority|dr|da|ur|code|status|year|date|sitelens)\b|^#$"
-    r"|\bcost cent(?:er|re)|kostenstelle",
+    r"|roas|id|rank|position|rating|a?score|authority|dr|da|ur|code|status|year|date|sitelens)\b"
+    r"|^#$|(?:trust|citation) ?flow|\bcost cent(?:er|re)|kostenstelle",
     re.I,
 )
 
@@ -95,7 +95,7 @@ def amount_columns(sheet: PackedSheet) -> list[AmountColumn]:
         for index in range(len(names))
         if _is_numeric(cells := [_at(row, index) for row in rows])
     }
-    usual_mark = _decimal_mark(cell for row in rows for cell in row)
+    usual_mark = shown_decimal_mark(cell for row in rows for cell in row)
     # DV360 names a column of money "Revenue (Adv Currency)".
     about_currency = (i for i, name in enumerate(names) if re.search("(?i)currency|währung", name))
     currency = next((index for index in about_currency if index not in numeric), None)
@@ -155,7 +155,7 @@ def add_up(rows: Iterable[Row], column: AmountColumn) -> tuple[dict[str, float],
 
 def _column_mark(cells: list[Cell], kind: str | None, usual: str | None) -> tuple[str, str]:
     """A column's decimal mark, and a number that shows the doubt if that had to be assumed."""
-    if mark := _decimal_mark(cells):
+    if mark := shown_decimal_mark(cells):
         return mark, ""
     either_way = next((c for c in cells if isinstance(c, str) and re.search(r"\d[.,]\d", c)), "")
     groups_thousands = "," if "." in either_way else "."
@@ -164,9 +164,11 @@ def _column_mark(cells: list[Cell], kind: str | None, usual: str | None) -> tupl
     return (usual, "") if usual else (groups_thousands, either_way)
 
 
-def _decimal_mark(cells: Iterable[Cell]) -> str | None:
+def shown_decimal_mark(cells: Iterable[Cell]) -> str | None:
     """The mark shown by those numbers that can be read only one way."""
-    numbers = (_NUMBER.fullmatch(_plain(c).rstrip(" %")) for c in cells if isinstance(c, str))
+    # An IP address such as 185.199.108.153 looks like a number in thousands.
+    texts = (cell for cell in cells if isinstance(cell, str) and cell.count(".") != 3)
+    numbers = (_NUMBER.fullmatch(_plain(text).rstrip(" %")) for text in texts)
     possible = (_possible_marks(_digits(parts)) for parts in numbers if parts)
     votes = Counter(marks[0] for marks in possible if len(marks) == 1)
     return max(votes, key=votes.__getitem__, default=None)

@@ -31,6 +31,7 @@ _PIECE = re.compile(
 )
 _LIST_MARKER = re.compile(r"(?:^|(?<=\s))(?:[-*•]|\d+[.)]|#\d+[.):]?)\s+")
 _TAG = re.compile(r"</?(?:b|i|u|em|strong|span|p|li|td)>", re.I)
+_DNSMASQ_NAMES = re.compile(r"((?:address|server|local)=)/([^\s#]+)/(\S*)")
 _BARE_IP = re.compile(r"[\d.]+")
 _NOT_PLAIN = re.compile(r"[\s,;|(\[，、；（—]|</|<br|[*!?:†]$")
 # What follows an address and says something about it: "a.com (was b.com)", "a.com - see b.com".
@@ -98,6 +99,9 @@ def split_line(line: str) -> list[str]:
     line = line.strip()
     if _QUOTED.fullmatch(line):  # A spreadsheet saved the list as a CSV of one column.
         line = line[1:-1].replace('""', '"').strip()
+    if dnsmasq := _DNSMASQ_NAMES.fullmatch(line):
+        option, domains, answer = dnsmasq.groups()
+        return [f"{option}/{name}/{answer}" for name in domains.split("/")]
     if not _NOT_PLAIN.search(line) or is_comment(line):
         return [line]
     if hosts := HOSTS_LINE.match(line):

@@ -10,11 +10,16 @@ from sitelens.core.errors import InputError, StorageError
 from sitelens.core.intake.collected import Collected, Skipped
 from sitelens.core.intake.columns import Column, address_columns, likeliest_column, named_column
 from sitelens.core.intake.lines import read_cell, read_entry
-from sitelens.core.intake.non_sites import is_app_row, kind_columns, why_no_site
+from sitelens.core.intake.non_sites import (
+    is_app_row,
+    is_unnamed_placement,
+    kind_columns,
+    why_no_site,
+)
 from sitelens.core.intake.tables import Table, TableRow
 from sitelens.core.intake.targets import is_front_page, under_its_path
 from sitelens.core.intake.uploads import check_size, read_tables
-from sitelens.core.records.lists import APP, PackedSheet, Row, Sheet
+from sitelens.core.records.lists import APP, HIDDEN_PLACEMENT, PackedSheet, Row, Sheet
 from sitelens.core.records.target import Target
 
 ROWS_A_RUN = 2000
@@ -121,7 +126,7 @@ class _RowReader:
         # A sentence alone in its row is a footnote, whatever address it mentions.
         found = read_cell(cell, row.number, anywhere=row.values.count("") < len(row.values) - 1)
         if isinstance(found, str):
-            return found
+            return HIDDEN_PLACEMENT if is_unnamed_placement(cell, self._column.name) else found
         if self._path_only:
             found = [under_its_path(target) for target in found]
         refusals = [why_no_site(target, whole_site=not self._exact_pages) for target in found]

@@ -7,8 +7,11 @@ from sitelens.core.records.lists import APP, HIDDEN_PLACEMENT, PLATFORM_PAGE, SH
 from sitelens.core.records.target import Target, public_suffixes, writer_pattern
 
 _APP_NAME = re.compile(
-    r"mobile ?app(?:lication|category)?\b.{0,3}:|.{1,99} - (?:iOS|Android) \(", re.I
+    r"mobile ?app(?:lication|category)?\b.{0,3}:|.{1,99} - (?:iOS|Android|Roku|Xbox|PlayStation"
+    r"|(?:Amazon Fire|Android|Apple|LG|Samsung|Vizio) TV|Generic CTV) \(",
+    re.I,
 )
+_UNNAMED_PLACEMENT = re.compile(r"unknown|low volume inventory|source_url_hidden", re.I)
 _AD_SERVER = re.compile(
     r"(?:.+\.)?(?:anonymous\.google(?:\.com)?|adsenseformobileapps\.com)"
     r"|.+\.(?:googlesyndication\.com|doubleclick\.net)"
@@ -51,6 +54,11 @@ def is_app_row(cell: str, kinds: list[str]) -> bool:
     return bool(_APP_NAME.match(cell)) or any(
         _NO_WEB_PAGE.search(kind) and not _WEB_PAGE.search(kind) for kind in kinds
     )
+
+
+def is_unnamed_placement(cell: str, column: str) -> bool:
+    """Whether an ad report's row stands for sites that it doesn't name."""
+    return bool(_UNNAMED_PLACEMENT.fullmatch(cell) and _PLACEMENT_COLUMN.search(column))
 
 
 def why_no_site(target: Target, *, whole_site: bool) -> str | None:

@@ -6,7 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import idna
 
@@ -38,7 +38,8 @@ _ADDRESS = re.compile(
 _LABELS = re.compile(r"(?:[a-z0-9_][a-z0-9_-]{0,62}\.)*(?:[a-z]{2,63}|xn--[a-z0-9-]{1,59})")
 # Endings that are no top-level domain, so that a column of file names isn't taken for sites.
 _FILE_NAME = re.compile(
-    r"\.(aspx?|csv|docx?|exe|gif|html?|jpe?g|js|json|pdf|php|png|txt|xlsx?|xml)$"
+    r"\.(aspx?|css|[ct]sv|docx?|exe|gif|html?|jpe?g|js|json|pdf|php|png|pptx?|svg|txt|webp|xlsx?"
+    r"|xml)$"
 )
 _FRONT_PAGE = re.compile(r"/?(?:index\.\w+)?(?:\?(?:(?:utm_\w+|ref|\w*clid)=[^&]*&?)*)?")
 _WRAPPING = " \t\r\n\x00\"'`<>“”‘’«»\xa0\u200b\u200e\u200f\u2060\u3000\ufeff"
@@ -137,6 +138,7 @@ def _ascii_host(name: str) -> str | None:
     try:
         if name.startswith("["):
             return f"[{ipaddress.IPv6Address(name[1:-1])}]"
+        name = unquote(name)  # Some exports write bücher.de as b%C3%BCcher.de.
         if not name.isascii():
             name = idna.encode(name, uts46=True).decode()
         host = name.lower().removesuffix(".")

@@ -36,6 +36,7 @@ def test_numbers_are_read_as_exports_write_them(name, cells, amounts, unit):
 def test_another_column_can_show_the_decimal_mark():
     assert added("Cost", ["1,234"], "0,5 %")[0] == [1.234]
     assert added("Cost", ["1,234"], "0.5%")[0] == [1234]
+    assert added("Cost", ["1,234"], "185.199.108.153")[0] == [1234]
 
 
 @pytest.mark.parametrize(
@@ -74,3 +75,15 @@ def test_a_name_can_give_the_currency_and_a_cost_centre_is_no_cost():
     costs = [add_up(sheet, column)[1] for column in amount_columns(sheet)]
     assert [cost.written(cost.total) for cost in costs] == ["4.75", "7.25", "11.00 USD"]
     assert not any(cost.notes for cost in costs)
+
+
+def test_what_went_to_tv_apps_and_unnamed_sites_is_stated_apart():
+    rows = "a.com,1\nUnknown,2\nLow volume inventory,4\nPluto TV - Roku (74519),8\n,15"
+    sheet = read_list(f"App/URL,Revenue\n{rows}").sheet
+    cost = add_up(sheet, amount_columns(sheet)[0])[1]
+    assert (cost.total, cost.not_sites) == (1, 14)
+
+
+def test_a_link_tools_ratings_are_not_offered():
+    sheet = read_list("Domain ascore,Domain,TrustFlow,Backlinks\n3,a.com,9,12").sheet
+    assert [column.name for column in amount_columns(sheet)] == ["Backlinks"]

@@ -310,3 +310,15 @@ def test_the_command_line_refuses_in_one_printable_line(tmp_path):
     for arguments in ([str(tmp_path / "two.zip")], ["--bogus"], []):
         done = CliRunner().invoke(main, ["targets", *arguments])
         assert (done.exit_code, done.stderr.rstrip().isprintable()) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "sites"),
+    [
+        ("address=/a.com/b.com/0.0.0.0\nserver=/c.com/", ["a.com", "b.com", "c.com"]),
+        ("https://b%C3%BCcher.de/\nhttps://a.com%2Fb.com/", ["xn--bcher-kva.de"]),
+        ("a.com\nphoto.webp\nlogo.svg", ["a.com"]),
+    ],
+)
+def test_no_site_is_lost_or_made_up(text, sites):
+    assert [target.site for target in read_list(text).targets] == sites
