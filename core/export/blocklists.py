@@ -17,7 +17,7 @@ MAX_DISAVOW_BYTES = 2_000_000
 MAX_PLACEMENT_FOLDERS = 2
 MAX_PLACEMENT_SUBDOMAINS = 5
 MAX_PLACEMENT_LENGTH = 240
-MAX_GOOGLE_ADS_EXCLUSIONS_AT_ONCE = 20_000
+MAX_GOOGLE_ADS_EXCLUSIONS_AT_ONCE = 5000  # Another help page says 20,000, so this suits both.
 MAX_GOOGLE_ADS_EXCLUSIONS = 65_000
 MAX_NAMED_IN_NOTES = 10
 
@@ -39,7 +39,9 @@ class _Site:
         parts = urlsplit(f"//{site}")
         port = f":{parts.port}" if parts.port else ""
         # Quoting keeps a path's `*`, `^`, `$` and `|` from being read as parts of the rule.
-        return cls(parts.netloc.removesuffix(port), port, quote(parts.path, safe="/@%"), pages)
+        # What a browser leaves unquoted must otherwise stay so, or the rule would never match.
+        path = quote(parts.path, safe="/@%+:=&()!'")
+        return cls(parts.netloc.removesuffix(port), port, path, pages)
 
     @property
     def is_ip(self) -> bool:
@@ -97,7 +99,7 @@ def _google_ads_advice(lines: Sequence[str]) -> str:
         return ""
     return (
         f"Google Ads takes {MAX_GOOGLE_ADS_EXCLUSIONS_AT_ONCE:,} exclusions at a time and "
-        f"{MAX_GOOGLE_ADS_EXCLUSIONS:,} in an account, so paste this list in parts."
+        f"{MAX_GOOGLE_ADS_EXCLUSIONS:,} in a list, so paste this one in parts."
     )
 
 
@@ -157,9 +159,12 @@ def blocklist(
         if result.standing_verdict == Verdict.MIXED and not (reviewed or include_mixed):
             unconfirmed_mixed += 1
             continue
-        site = _Site.named(result.site, pages.get(result.target.site, ()))
+        target = result.target
+        # A full URL is a link's source even if it is the writer's front page, as on telegra.ph.
+        given = [target.url] if target.scheme_given else []
+        site = _Site.named(result.site, [*given, *pages.get(target.site, ())])
         try:
-            _check_can_be_blocked(site, hand_picked=bool(result.target.pages) and not reviewed)
+            _check_can_be_blocked(site, hand_picked=bool(target.pages) and not reviewed)
             rules = form.rules(site)
         except _LeftOut as why:
             remark(f"Left out{why}: {site}")
@@ -172,7 +177,7 @@ def blocklist(
         sites += 1
     notes = remarks[:MAX_NAMED_IN_NOTES]
     if more := len(remarks) - len(notes):
-        notes.append(f"The like holds for {more:,} more.")
+        notes.append(f"More sites that were left out: {more:,}.")
     if views:
         notes.append(
             f"Sites judged on something other than a sample of the whole live site: "

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import BinaryIO
 
 from sitelens.core.errors import InputError
-from sitelens.core.records.lists import Cell, Sheet
+from sitelens.core.records.lists import Cell
 
 Value = Cell | datetime | None
 Rows = Iterable[Sequence[Value]]
@@ -29,7 +29,6 @@ _MAY_BE_FORMULA = re.compile(r"[=+\-@＝＋－＠\t\r]")
 # be thousands.
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,10})(?:\.(?:[0-9]?|[0-9]{3,4})[1-9])?")
 _DATE = re.compile(r"(?:19|20)\d\d-\d\d-\d\d( \d\d:\d\d:\d\d)?")
-_DECIMAL_COMMA = re.compile(r"-?[\d.]+,\d{1,2}(?:\s?\D{1,3})?")
 
 
 def write_csv(rows: Rows, out: BinaryIO, delimiter: str = ",", decimal_mark: str = ".") -> None:
@@ -46,12 +45,6 @@ def write_csv(rows: Rows, out: BinaryIO, delimiter: str = ",", decimal_mark: str
         csv.writer(text, delimiter=delimiter).writerows(map(written, row) for row in rows)
     finally:
         text.detach()
-
-
-def decimal_mark(sheet: Sheet) -> str:
-    """Where a file writes 10,5, its spreadsheet would read our 1.25 as a date or as text."""
-    cells = (str(cell) for row in sheet.rows[:200] for cell in row)
-    return "," if sheet.delimiter != "," and any(map(_DECIMAL_COMMA.fullmatch, cells)) else "."
 
 
 def write_xlsx(rows: Rows, out: BinaryIO, header: int) -> None:
@@ -111,7 +104,10 @@ def write_parquet(rows: Rows, out: BinaryIO, columns: Sequence[tuple[str, type]]
 def _as(kind: type, cell: Value) -> Value:
     if cell is None or cell == "":
         return None
-    return str(cell) if kind is str else cell if not isinstance(cell, str) else None
+    if kind is str:
+        return str(cell)
+    # A row of totals may hold a count under a column of dates or of true and false.
+    return cell if type(cell) is kind or (kind, type(cell)) == (float, int) else None
 
 
 def column_converters(

@@ -10,7 +10,7 @@ from sitelens.core.errors import InputError
 from sitelens.core.export import rows, spreadsheets
 from sitelens.core.export.blocklists import Blocklist, blocklist
 from sitelens.core.export.spreadsheets import Value
-from sitelens.core.intake.amounts import amount_columns, read_amount
+from sitelens.core.intake.amounts import amount_columns, read_amount, shown_decimal_mark
 from sitelens.core.records.list_summary import WITH_LLM_TEXT, Order, SiteFilter
 from sitelens.core.records.lists import PackedSheet, Row, Sheet
 from sitelens.core.records.scan import Job, Result, Visit
@@ -97,7 +97,9 @@ def _write_rows(job: Job, format: str, out: BinaryIO, language: str | None) -> N
     table = chain[Sequence[Value]](start.rows[:above], [rows.header(names)], body)
     if format == "csv":
         delimiter = start.delimiter.replace(" ", ",")
-        spreadsheets.write_csv(table, out, delimiter, spreadsheets.decimal_mark(start))
+        # Where a file writes 10,5, its spreadsheet would read our 1.25 as a date or as text.
+        mark = None if delimiter == "," else shown_decimal_mark(chain(*start.rows[:200]))
+        spreadsheets.write_csv(table, out, delimiter, mark or ".")
     elif format == "xlsx":
         spreadsheets.write_xlsx(table, out, above)
     else:

@@ -98,6 +98,21 @@ def test_a_european_file_keeps_its_separator_and_decimal_comma():
     assert first[header.index("sitelens_margin")] == "1,2500"
 
 
+def test_a_decimal_comma_shows_in_amounts_of_any_precision():
+    job_id = finished_job(read_pasted("App/URL;Umsatz\na.com;2,567800"), [LLM])
+    header, first = csv_rows(exported(job_id, "csv"), ";")
+    assert first[header.index("sitelens_margin")] == "1,2500"
+
+
+def test_a_total_under_a_column_of_another_type_does_not_stop_parquet():
+    upload = io.BytesIO()
+    rows = [["Domain", "Nofollow", "Seen"], ["a.com", True, "2026-01-02"], ["Total", 1, 1]]
+    write_xlsx(rows, upload, 0)
+    job_id = finished_job(read_list(upload.getvalue()), [LLM])
+    table = parquet.read_table(io.BytesIO(exported(job_id, "parquet"))).to_pydict()
+    assert (table["Nofollow"], table["Seen"]) == ([True, None], [datetime(2026, 1, 2), None])
+
+
 def test_a_workbook_has_real_numbers_and_dates_but_keeps_codes_as_text():
     listed = read_pasted(
         'Domain,Cost,DR,Version,Code,Day\na.com,31.20,7,1.10,007,2026-01-02\nb.com,"1,234.50",8.5,1.1,,'
@@ -266,6 +281,16 @@ def test_a_disavow_file_has_domains_and_for_a_writer_on_a_platform_the_linking_p
     job_id = finished_job(read_pasted("\n".join(listed)), [LLM] * 4)
     assert rules(job_id, "disavow") == [*posts, "domain:xn--bcher-kva.de"]
     assert b"# Left out, as a path can't be disavowed" in exported(job_id, "disavow")
+
+
+def test_a_link_from_a_writers_front_page_is_disavowed():
+    links = ["https://linktr.ee/ann", "https://telegra.ph/Best-Loans-01-02"]
+    assert rules(finished_job(read_pasted("\n".join(links)), [LLM] * 2), "disavow") == links
+
+
+def test_a_rule_spells_a_path_as_a_browser_does():
+    job_id = finished_job(read_list("https://a.com/c++/zoë", path_only=True), [LLM])
+    assert rules(job_id, "ublock") == ["||a.com/c++/zo%C3%AB^$doc"]
 
 
 @pytest.mark.parametrize("style", ["google-ads", "dv360"])
