@@ -22,7 +22,7 @@ AMONG = "IN (SELECT value FROM json_each(?))"
 FILE_NAME = "sitelens.db"
 FORMAT = 2  # How many migrations there are.
 OLDEST_SQLITE = (3, 35)  # The first with RETURNING and DROP COLUMN.
-BUSY_SECONDS = 600  # Rescoring or deleting a million sites takes a long transaction.
+BUSY_SECONDS = 600  # Retrying or deleting a million sites takes a long transaction.
 MAX_IDLE_LOG_BYTES = 16 * 2**20
 RESERVE_NAME, RESERVE_BYTES = "reserve", 4 * 2**20
 

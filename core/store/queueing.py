@@ -2,7 +2,8 @@
 
 import hashlib
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from sqlite3 import Connection, Row
@@ -16,6 +17,7 @@ from sitelens.core.store.database import Store, dump, job_row, parse, scan_row
 
 SECONDS_A_DAY = 86_400
 TARGETS_AT_ONCE = 20_000  # About a second's work, after which others get a turn to write.
+PARTLY_QUEUED = " (only partly queued)"  # Should the process be killed, it says why a job is short.
 OWN_SETTINGS = "coalesce(s.settings, (SELECT settings FROM jobs WHERE id = s.job_id))"
 """The settings of the scan `s`."""
 
@@ -48,26 +50,18 @@ def create_job(
         store.keep_reserve()
         if not batch and (twin := job_under_way(db, asked.hexdigest())):
             return twin
-        # Should this process be killed, the name says why the list is short.
-        partly = f"{name or first[0].site} (only partly queued)"
+        partly = (name or first[0].site) + PARTLY_QUEUED
         job_id = insert_job(db, partly, len(first + batch), settings, source)
-        add_targets(db, job_id, first, settings, reuse)
+        size = add_targets(db, job_id, first, settings, reuse)
         if not batch:
-            return _open_job(db, job_id, name, first[0], asked.hexdigest())
+            return open_job(db, job_id, name or _name(first[0], size), asked.hexdigest())
         set_state(db, job_id, State.PAUSED)
-    try:
+    with withdrawn_on_failure(store, job_id):
         while batch:
             with store.write_transaction() as db:
-                add_targets(db, job_id, batch, settings, reuse)
+                size = add_targets(db, job_id, batch, settings, reuse)
             batch = next_batch()
-        with store.write_transaction() as db:
-            if not (twin := job_under_way(db, asked.hexdigest())):
-                return _open_job(db, job_id, name, first[0], asked.hexdigest())
-    except BaseException:
-        _withdraw(store, job_id)
-        raise
-    _withdraw(store, job_id)
-    return twin
+        return open_unless_twin(store, job_id, name or _name(first[0], size), asked.hexdigest())
 
 
 def insert_job(db: Connection, name: str, size: int, settings: Settings, source: JobSource) -> int:
@@ -231,14 +225,34 @@ class _Scans:
         return hashlib.sha256(asked.encode()).hexdigest()[:32]
 
 
-def _open_job(db: Connection, job_id: int, name: str, first: Target, request: str) -> int:
+def open_job(db: Connection, job_id: int, name: str, request: str) -> int:
     """Let the worker take a job that now has all its targets."""
-    others = job_row(db, job_id)["size"] - 1
-    name = name or first.site + (f" and {others:,} more" if others else "")
     db.execute("UPDATE jobs SET name = ?, request = ? WHERE id = ?", (name, request, job_id))
     set_state(db, job_id, State.QUEUED)
     close_if_finished(db, job_id)
     return job_id
+
+
+def open_unless_twin(store: Store, job_id: int, name: str, request: str) -> int:
+    """Open a job that took several transactions to fill, or give way to the very same one."""
+    with store.write_transaction() as db:
+        if not (twin := job_under_way(db, request)):
+            return open_job(db, job_id, name, request)
+    _withdraw(store, job_id)
+    return twin
+
+
+@contextmanager
+def withdrawn_on_failure(store: Store, job_id: int) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        _withdraw(store, job_id)
+        raise
+
+
+def _name(first: Target, size: int) -> str:
+    return first.site + (f" and {size - 1:,} more" if size > 1 else "")
 
 
 def _withdraw(store: Store, job_id: int) -> None:

@@ -12,7 +12,7 @@ from sitelens.core.records.scan import JobSource
 from sitelens.core.records.verdict import Verdict
 from sitelens.core.service.preferences import open_store
 from sitelens.core.settings import Settings
-from sitelens.core.store import copies, jobs, queries, queueing
+from sitelens.core.store import copies, jobs, progress, queries, queueing
 
 pytestmark = pytest.mark.usefixtures("home")
 LLM, HUMAN, DOWN = Verdict.LLM_DOMINANT, Verdict.NO_LLM_SIGNAL, Verdict.UNREACHABLE
@@ -186,6 +186,30 @@ def test_a_double_click_makes_one_rescore_and_one_survey():
     ]
     for first, second, other in (rescores, surveys):
         assert first == second != other
+
+
+def test_a_long_rescore_is_queued_in_steps_and_withdrawn_if_one_fails(monkeypatch):
+    store, job_id = open_store(), queue("a.example", "b.example", "a.example", "c.example")
+    finish(job_id, [LLM, HUMAN, HUMAN])
+    between = []
+    monkeypatch.setattr(copies, "COPIES_AT_ONCE", 2)
+    monkeypatch.setattr(copies.time, "sleep", lambda _: between.append(jobs.jobs(store, 1)[0]))
+    new = copies.create_rescore(store, job_id, None, {})
+    assert [(job.state, job.total) for job in between] == [("paused", 2), ("paused", 4)]
+    assert [result.scan_id for result in api.results(new)] == [4, 5, 4, 6]
+    assert api.job(new).name == "a.example and 3 more, rescored"
+    assert progress.active_jobs(store) == {new: 4}
+
+    monkeypatch.setattr(copies.time, "sleep", lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        copies.create_rescore(store, job_id, None, {"strict": True})
+    assert [job.id for job in api.jobs()] == [new, job_id]
+
+
+def test_a_rescore_cannot_pass_its_pages_off_as_others():
+    finish(job_id := queue("a.example"), [LLM])
+    with pytest.raises(api.SitelensError, match="can't change the setting since"):
+        api.rescore(job_id, since="2025-06-01")
 
 
 def test_a_row_with_too_little_prose_takes_a_later_verdict_from_wherever_it_is_asked_for():
