@@ -66,6 +66,16 @@ def test_a_wacz_that_was_cut_short_gives_the_pages_that_it_has(tmp_path):
     assert bodies(index_of(tmp_path, wacz(packed(RECORDS))[:-30])) == PAGES
 
 
+def test_a_damaged_member_of_a_wacz_does_not_cost_the_later_ones(tmp_path):
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w") as archive:
+        for number in range(3):
+            archive.writestr(f"{number}.warc.gz", packed(RECORDS[number::3]))
+    assert (
+        bodies(index_of(tmp_path, out.getvalue().replace(b"1.warc.gz", b"?.warc.gz", 1))) == PAGES
+    )
+
+
 def test_a_file_that_would_fill_the_disk_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr("sitelens.core.crawl.warc.index.LEAST_ROOM", 2**20)
     bomb = gzip.compress(gzip.compress(RECORDS[0] * 2 + bytes(2**23)))

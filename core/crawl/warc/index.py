@@ -90,12 +90,12 @@ def seekable_parts(path: Path, folder: Path) -> list[Path]:
 
 
 def _packed_in(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
-    """Nothing for a WACZ that was cut short, which is then searched for records."""
+    """Nothing for a damaged WACZ, which is then searched for records."""
     with open_warc(path) as file:
         if file.read(2) == b"PK":
             with suppress(zipfile.BadZipFile, RuntimeError), zipfile.ZipFile(file) as archive:
                 names = [name for name in archive.namelist() if name.lower().endswith(ENDINGS)]
-                yield from map(archive.open, names)
+                yield from [archive.open(name) for name in names]  # All of them or none.
         elif is_packed_whole(file):
             yield gzip.GzipFile(path)
 
