@@ -1,5 +1,6 @@
 """The commands that look at and steer what is stored."""
 
+from contextlib import suppress
 from itertools import chain, count, takewhile
 
 import click
@@ -111,14 +112,18 @@ def review(
 @click.option("--scan", "scan_ids", type=int, multiple=True, help="A scan to delete.")
 def delete(job_ids: tuple[int, ...], scan_ids: tuple[int, ...]) -> None:
     """Delete jobs or scans, with their stored pages and cached scores. Reviews stay."""
+    from sitelens.core.service.jobs import get_job
     from sitelens.core.service.results import delete_job, delete_scan, disk_use
 
     if not job_ids and not scan_ids:
         raise InputError("Say what to delete with --job or --scan; `sitelens jobs` lists them.")
-    for scan_id in scan_ids:
+    for job_id in job_ids:
+        get_job(job_id)
+    for scan_id in dict.fromkeys(scan_ids):
         delete_scan(scan_id)
     for job_id in job_ids:
-        delete_job(job_id)
+        with suppress(InputError):  # A job of one site has gone with its scan.
+            delete_job(job_id)
     click.echo(f"Deleted. The data folder now holds {disk_use() / 1e6:,.1f} MB.", err=True)
 
 

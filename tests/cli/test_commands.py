@@ -15,8 +15,11 @@ from homes import using_home
 from sitelens import api
 from sitelens.core.cli import main
 from sitelens.core.intake.lists import read_pasted
+from sitelens.core.records.scan import JobSource
 from sitelens.core.records.verdict import Verdict
+from sitelens.core.service.preferences import open_store
 from sitelens.core.settings import Settings
+from sitelens.core.store.queueing import create_job
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -108,6 +111,15 @@ def test_listing_steering_reviewing_and_deleting(home):
 
     run("delete", "--job", job_id)
     assert run("jobs").stdout == ""
+
+
+def test_a_scan_and_its_job_are_deleted_together_but_not_beside_a_wrong_job(home):
+    target = read_pasted("a.example").targets
+    job_id = create_job(open_store(), target, Settings(), "", JobSource(), None)
+    finish(job_id, [Verdict.LLM_DOMINANT])
+    assert run("delete", "--scan", 1, "--job", 9).exit_code == 2
+    assert run("delete", "--scan", 1, "--job", job_id).exit_code == 0
+    assert api.jobs() == []
 
 
 def test_help_and_the_api_import_nothing_heavy():
