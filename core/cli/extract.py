@@ -31,13 +31,14 @@ def extract(files: tuple[Path, ...], url: str, strict: bool, as_json: bool) -> N
 
 def _summary(page: Page) -> str:
     from sitelens.core.report.clues import clues_on
+    from sitelens.core.report.wording import counted
 
     status = (
         f"rejected: {page.rejection.detail}" if page.rejection else f"{page.tokens} tokens to score"
     )
     facts = [f"{page.page_type} ({page.confidence:.0%})", page.date or "no date", page.language]
     clues = (
-        f"\n{kind.title}: {kind.amount(clue.count)}, such as: {clue.example}"
+        f"\n{kind.title}: {counted(clue.count, kind.unit)}, such as: {clue.example}"
         for kind, clue in clues_on(page)
     )
     return ", ".join(filter(None, [*facts, status])) + "".join(clues)
