@@ -47,10 +47,6 @@ def read_file(
     return read_list(data, column=column, exact_pages=exact_pages, path_only=path_only)
 
 
-def read_pasted(text: str, *, exact_pages: bool = False) -> TargetList:
-    return read_list(text, exact_pages=exact_pages)
-
-
 def read_list(
     content: bytes | str,
     *,

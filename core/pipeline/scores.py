@@ -72,7 +72,7 @@ class TextScorer:
                 found = [own and own | (new or {}) for own, new in zip(found, more, strict=True)]
         return found
 
-    def check(self, texts: Sequence[str]) -> list[TextCheck]:
+    def check(self, texts: Sequence[str], *, pasted: bool = False) -> list[TextCheck]:
         """Score and label texts from outside any scan, by the rules that a page's prose meets."""
         from sitelens.core.extract.disguises import undisguise
         from sitelens.core.filter.language import language, token_count
@@ -82,7 +82,7 @@ class TextScorer:
         classifiers, checks = load_classifiers(self._folder), {}
         for code in dict.fromkeys(languages):
             places = [at for at, own in enumerate(languages) if own == code]
-            found = self.scores([clean[at] for at in places], code, pasted=True)
+            found = self.scores([clean[at] for at in places], code, pasted=pasted)
             for at, scores in zip(places, found, strict=True):
                 tokens = token_count(clean[at], code)
                 label = label_page(scores, code, classifiers) if scores else None
@@ -106,7 +106,8 @@ class TextScorer:
         reading = self._recall(text)
         if reading is None:
             raise ModelError(
-                "The models' reading of this text is gone; rescore the site to see it."
+                "The models' full reading of this text is gone or was never made; score the text "
+                "again, or scan or rescore its site at full depth."
             )
         # Nothing comes before the first token, so it can't surprise.
         return [0.0, *(-reading.statistics[:, STATISTICS.index("log_p")]).tolist()]

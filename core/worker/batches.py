@@ -110,7 +110,7 @@ class Batcher:
 
         def work(scorer: TextScorer) -> list[Any]:
             if first.cost is None:
-                return scorer.check(texts)
+                return scorer.check(texts, pasted=True)
             return scorer.scores(texts, first.language, first.cost)
 
         try:

@@ -14,7 +14,7 @@ from homes import using_home
 
 from sitelens import api
 from sitelens.core.cli import main
-from sitelens.core.intake.lists import read_pasted
+from sitelens.core.intake.lists import read_list
 from sitelens.core.records.scan import JobSource
 from sitelens.core.records.verdict import Verdict
 from sitelens.core.service.preferences import open_store
@@ -95,7 +95,7 @@ def test_bad_input_gets_one_line_and_queues_nothing(home, arguments, words):
 
 
 def test_listing_steering_reviewing_and_deleting(home):
-    job_id = finished_job(read_pasted("a.example\nb.example"), [Verdict.LLM_DOMINANT])
+    job_id = finished_job(read_list("a.example\nb.example"), [Verdict.LLM_DOMINANT])
     assert "interrupted" in run("jobs").stdout
     assert "is paused" in run("pause", job_id).stderr
     assert "is cancelled" in run("cancel", job_id).stderr
@@ -114,7 +114,7 @@ def test_listing_steering_reviewing_and_deleting(home):
 
 
 def test_a_scan_and_its_job_are_deleted_together_but_not_beside_a_wrong_job(home):
-    target = read_pasted("a.example").targets
+    target = read_list("a.example").targets
     job_id = create_job(open_store(), target, Settings(), "", JobSource(), None)
     finish(job_id, [Verdict.LLM_DOMINANT])
     assert run("delete", "--scan", 1, "--job", 9).exit_code == 2
@@ -162,7 +162,7 @@ def test_every_function_of_the_api_is_documented():
 
 
 def test_a_jobs_sites_show_their_language_and_a_reviewers_verdict(home):
-    job_id = finished_job(read_pasted("a.example b.example"), [Verdict.MIXED])
+    job_id = finished_job(read_list("a.example b.example"), [Verdict.MIXED])
     finish(job_id, [Verdict.LLM_DOMINANT], language="de")
     run("review", "https://www.b.example/page", "--verdict", "mixed")
     (line,) = run("jobs", job_id, "--language", "DE").stdout.splitlines()
@@ -172,7 +172,7 @@ def test_a_jobs_sites_show_their_language_and_a_reviewers_verdict(home):
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_output_that_finds_no_room_gets_one_sentence(home):
-    finished_job(read_pasted("a.example"), [Verdict.MIXED])
+    finished_job(read_list("a.example"), [Verdict.MIXED])
     command = [Path(sys.executable).with_name("sitelens"), "jobs"]
     with Path("/dev/full").open("w") as full:
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)

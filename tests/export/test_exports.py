@@ -18,7 +18,7 @@ from sitelens.core.cli import main
 from sitelens.core.errors import InputError
 from sitelens.core.export.blocklists import STYLES
 from sitelens.core.export.spreadsheets import write_csv, write_xlsx
-from sitelens.core.intake.lists import read_file, read_list, read_pasted
+from sitelens.core.intake.lists import read_file, read_list
 from sitelens.core.intake.targets import parse_target
 from sitelens.core.records.lists import HIDDEN_PLACEMENT
 from sitelens.core.records.rejection import Reason, Rejection
@@ -77,7 +77,7 @@ def test_every_row_comes_back_in_order_with_both_verdicts():
 
 
 def test_each_row_of_a_site_gets_its_verdict_marked_as_hand_picked():
-    job_id = finished_job(read_pasted("a.com/1\nwww.a.com/2", exact_pages=True), [LLM])
+    job_id = finished_job(read_list("a.com/1\nwww.a.com/2", exact_pages=True), [LLM])
     rows = records(job_id)
     assert [(r["column 1"], r["sitelens_verdict"], r["sitelens_sample"]) for r in rows] == [
         ("a.com/1", "llm_dominant", "hand-picked"),
@@ -86,7 +86,7 @@ def test_each_row_of_a_site_gets_its_verdict_marked_as_hand_picked():
 
 
 def test_a_job_without_a_file_is_exported_by_its_targets():
-    job_id = queued_job(read_pasted("a.com").targets, name="a.com")
+    job_id = queued_job(read_list("a.com").targets, name="a.com")
     finish(job_id, [LLM])
     assert csv_rows(exported(job_id, "csv"))[1][:3] == ["https://a.com/", "a.com", "llm_dominant"]
 
@@ -99,7 +99,7 @@ def test_a_european_file_keeps_its_separator_and_decimal_comma():
 
 
 def test_a_decimal_comma_shows_in_amounts_of_any_precision():
-    job_id = finished_job(read_pasted("App/URL;Umsatz\na.com;2,567800"), [LLM])
+    job_id = finished_job(read_list("App/URL;Umsatz\na.com;2,567800"), [LLM])
     header, first = csv_rows(exported(job_id, "csv"), ";")
     assert first[header.index("sitelens_margin")] == "1,2500"
 
@@ -114,7 +114,7 @@ def test_a_total_under_a_column_of_another_type_does_not_stop_parquet():
 
 
 def test_a_workbook_has_real_numbers_and_dates_but_keeps_codes_as_text():
-    listed = read_pasted(
+    listed = read_list(
         'Domain,Cost,DR,Version,Code,Day\na.com,31.20,7,1.10,007,2026-01-02\nb.com,"1,234.50",8.5,1.1,,'
     )
     job_id = finished_job(listed, [LLM, CLEAR])
@@ -134,7 +134,7 @@ def test_text_in_an_uploaded_workbook_stays_text():
 
 
 def test_a_row_without_a_verdict_says_why():
-    listed = read_pasted("Site,N\na.com,1\nb.com,2\nc.com,3\nann@d.com,4\n\nanonymous.google,5")
+    listed = read_list("Site,N\na.com,1\nb.com,2\nc.com,3\nann@d.com,4\n\nanonymous.google,5")
     job_id = finished_job(listed, [LLM, CLEAR])
     api.cancel(job_id)
     api.delete_scan(api.results(job_id)[1].scan_id)
@@ -148,7 +148,7 @@ def test_a_row_without_a_verdict_says_why():
 
 def test_a_site_flagged_on_a_second_try_reaches_the_lists_blocklist(blog):
     site = blog(llm_articles(16))
-    job_id = finished_job(read_pasted(f"{site.url}\nb.com"), [Verdict.UNREACHABLE, CLEAR])
+    job_id = finished_job(read_list(f"{site.url}\nb.com"), [Verdict.UNREACHABLE, CLEAR])
     scan_id = scan_again(api.results(job_id)[0].scan_id, job_id)
     api.wait(api.get_scan(scan_id).job_id)
     assert rules(job_id, "list") == [site.site]
@@ -157,7 +157,7 @@ def test_a_site_flagged_on_a_second_try_reaches_the_lists_blocklist(blog):
 
 def test_each_listed_page_has_its_own_label_beside_its_sites_verdict():
     urls = [f"https://a.com/{name}" for name in ("ai?utm_source=x", "own", "short", "lost", "")]
-    job_id = finished_job(read_pasted("\n".join(urls)), [MIXED])
+    job_id = finished_job(read_list("\n".join(urls)), [MIXED])
     short = dump(Rejection(Reason.TOO_SHORT, ""))
     pages = [("ai", "llm", None), ("own", "human", None), ("short", None, short)]
     with open_store().write_transaction() as db:
@@ -186,7 +186,7 @@ def test_parquet_has_the_same_rows_with_types():
 
 
 def test_exports_can_keep_to_one_language():
-    job_id = queued_job(read_pasted("a.com b.de").targets)
+    job_id = queued_job(read_list("a.com b.de").targets)
     finish(job_id, [LLM], pages=1, language="en")
     finish(job_id, [LLM], pages=1, language="de")
     assert [row["sitelens_language"] for row in records(job_id)] == ["en", "de"]
@@ -213,7 +213,7 @@ def test_a_formula_stays_text(cell):
 
 
 def test_page_exports_agree_and_keep_rejected_pages():
-    job_id = finished_job(read_pasted("a.com b.com"), [LLM, Verdict.NOT_ENOUGH_PROSE], pages=2)
+    job_id = finished_job(read_list("a.com b.com"), [LLM, Verdict.NOT_ENOUGH_PROSE], pages=2)
     lines = [json.loads(line) for line in exported(job_id, "pages-jsonl").splitlines()]
     header, *rows = csv_rows(exported(job_id, "pages-csv"))
     assert [(r["site"], r["rejected"]) for r in lines] == [
@@ -255,7 +255,7 @@ def test_a_blocklist_never_blocks_a_whole_platform(style, expected):
 @pytest.mark.parametrize("style", STYLES)
 def test_a_blocklist_follows_reviews_and_reads_back(style):
     verdicts = [LLM, LLM, Verdict.UNCERTAIN, Verdict.UNCERTAIN]
-    job_id = finished_job(read_pasted("a.com b.com c.com d.com"), verdicts)
+    job_id = finished_job(read_list("a.com b.com c.com d.com"), verdicts)
     _, overturned, promoted, _ = api.results(job_id)
     api.review(overturned.scan_id, CLEAR, "")
     api.review(promoted.scan_id, LLM, "")
@@ -264,7 +264,7 @@ def test_a_blocklist_follows_reviews_and_reads_back(style):
 
 @pytest.mark.parametrize("style", STYLES)
 def test_a_mixed_site_is_blocked_only_once_confirmed_or_asked_for(style):
-    job_id = finished_job(read_pasted("a.com b.com c.com"), [MIXED, MIXED, Verdict.ERROR])
+    job_id = finished_job(read_list("a.com b.com c.com"), [MIXED, MIXED, Verdict.ERROR])
     out = io.BytesIO()
     empty, left_out = export(job_id, style, out)
     assert "is empty" in empty and "confirmed: 2" in left_out
@@ -278,14 +278,14 @@ def test_a_mixed_site_is_blocked_only_once_confirmed_or_asked_for(style):
 def test_a_disavow_file_has_domains_and_for_a_writer_on_a_platform_the_linking_pages():
     posts = [f"https://medium.com/@ann/post-{number}" for number in range(12)]
     listed = ["www.bücher.de/x", *posts, "medium.com/@bob", "wordpress.com"]
-    job_id = finished_job(read_pasted("\n".join(listed)), [LLM] * 4)
+    job_id = finished_job(read_list("\n".join(listed)), [LLM] * 4)
     assert rules(job_id, "disavow") == [*posts, "domain:xn--bcher-kva.de"]
     assert b"# Left out, as a path can't be disavowed" in exported(job_id, "disavow")
 
 
 def test_a_link_from_a_writers_front_page_is_disavowed():
     links = ["https://linktr.ee/ann", "https://telegra.ph/Best-Loans-01-02"]
-    assert rules(finished_job(read_pasted("\n".join(links)), [LLM] * 2), "disavow") == links
+    assert rules(finished_job(read_list("\n".join(links)), [LLM] * 2), "disavow") == links
 
 
 def test_a_rule_spells_a_path_as_a_browser_does():
@@ -311,7 +311,7 @@ def test_a_full_disk_leaves_the_old_file_whole(tmp_path, monkeypatch, name):
             super().write(data[:10])
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    finished_job(read_pasted("a.com b.com"), [LLM, CLEAR])
+    finished_job(read_list("a.com b.com"), [LLM, CLEAR])
     (folder := tmp_path / "out").mkdir()
     (file := folder / name).write_text("last week's")
     opened = Path.open
@@ -333,7 +333,7 @@ def test_the_command_exports_the_latest_job_and_spares_existing_files(tmp_path):
         return CliRunner().invoke(main, ["export", *map(str, arguments)])
 
     assert "no job" in run().stderr
-    finished_job(read_pasted("a.com b.com"), [LLM, CLEAR])
+    finished_job(read_list("a.com b.com"), [LLM, CLEAR])
     assert run("--format", "list").stdout == "a.com\n"
     assert run(7).exit_code == 2
     file = tmp_path / "sites.xlsx"
@@ -344,20 +344,20 @@ def test_the_command_exports_the_latest_job_and_spares_existing_files(tmp_path):
 
 
 def test_hand_picked_pages_block_their_site_only_once_confirmed():
-    job_id = finished_job(read_pasted("a.com/1\na.com/2", exact_pages=True), [LLM])
+    job_id = finished_job(read_list("a.com/1\na.com/2", exact_pages=True), [LLM])
     assert rules(job_id, "list") == []
     api.review(api.results(job_id)[0].scan_id, LLM)
     assert rules(job_id, "list") == ["a.com"]
 
 
 def test_a_plain_list_comes_back_with_its_notes():
-    job_id = finished_job(read_pasted("a.com  # bought in 2024\nb.com\nc.com"), [LLM])
+    job_id = finished_job(read_list("a.com  # bought in 2024\nb.com\nc.com"), [LLM])
     rows = csv_rows(exported(job_id, "csv"))
     assert [row[:2] for row in rows[1:3]] == [["a.com", "a.com  # bought in 2024"], ["b.com", ""]]
 
 
 def test_an_export_that_is_screened_again_has_one_verdict_column():
-    first = exported(finished_job(read_pasted("Domain,N\na.com,1"), [LLM]), "csv")
+    first = exported(finished_job(read_list("Domain,N\na.com,1"), [LLM]), "csv")
     header, row = csv_rows(exported(finished_job(read_list(first), [CLEAR]), "csv"))
     assert row[header.index("sitelens_verdict")] == CLEAR
     assert row[header.index("earlier_sitelens_verdict")] == LLM

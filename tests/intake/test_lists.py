@@ -15,7 +15,7 @@ from sitelens.core.cli import main
 from sitelens.core.errors import InputError
 from sitelens.core.files import decode
 from sitelens.core.intake.columns import AmbiguousColumn
-from sitelens.core.intake.lists import read_file, read_list, read_pasted
+from sitelens.core.intake.lists import read_file, read_list
 from sitelens.core.intake.tables import MAX_ROWS
 from sitelens.core.intake.targets import parse_target
 from sitelens.core.intake.uploads import MAX_BYTES
@@ -159,7 +159,7 @@ def test_a_sample_saved_by_a_spreadsheet_gives_the_same_hosts(name):
     ],
 )
 def test_only_the_listed_sites_are_taken(text):
-    assert hosts(read_pasted(text)) == ["a.com", "b.com"]
+    assert hosts(read_list(text)) == ["a.com", "b.com"]
 
 
 @pytest.mark.parametrize(
@@ -172,7 +172,7 @@ def test_only_the_listed_sites_are_taken(text):
 )
 def test_where_a_guess_could_be_wrong_it_asks(text, choice):
     with pytest.raises(AmbiguousColumn, match=r"(?i)choose"):
-        read_pasted(text)
+        read_list(text)
     assert hosts(read_list(text, column=choice)) == ["c.com", "d.com"]
 
 
@@ -182,7 +182,7 @@ def test_an_unknown_column_is_answered_with_the_real_ones():
 
 
 def test_every_row_left_out_has_a_reason():
-    found = read_pasted("Report\nDomain,N\na.com,1\n,2\nann@b.com,3\n\nwww.a.com/,4\nb.com,5")
+    found = read_list("Report\nDomain,N\na.com,1\n,2\nann@b.com,3\n\nwww.a.com/,4\nb.com,5")
     assert [(target.row, target.host) for target in found.targets] == [(3, "a.com"), (8, "b.com")]
     assert [(row.row, row.reason) for row in found.skipped] == [
         (1, "above the column names"),
@@ -269,7 +269,7 @@ FRAGMENTS = ["a.com", "http://", "||", "0.0.0.0", "Domain", "Target", "medium.co
 @given(st.lists(st.sampled_from([*FRAGMENTS, *'\n\n,;\t "#[]:@/^*.1']) | st.text(max_size=3)))
 def test_any_text_gives_sound_targets_or_one_sentence(fragments):
     try:
-        found = read_pasted("".join(fragments))
+        found = read_list("".join(fragments))
     except InputError as error:
         assert "\n" not in str(error)
     else:
@@ -300,7 +300,7 @@ def test_notes_and_column_order_never_change_the_sites(notes, delimiter, order):
 )
 def test_a_columns_name_alone_does_not_decide_between_different_sites(text):
     with pytest.raises(AmbiguousColumn):
-        read_pasted(text)
+        read_list(text)
 
 
 def test_the_command_line_refuses_in_one_printable_line(tmp_path):

@@ -5,14 +5,14 @@ import pytest
 from finished_jobs import finished_job
 
 from sitelens import api
-from sitelens.core.intake.lists import read_pasted
+from sitelens.core.intake.lists import read_list
 from sitelens.core.records.verdict import Verdict
 
 pytestmark = pytest.mark.usefixtures("home")
 
 
 def test_numbers_from_a_data_frame_are_ids():
-    finished_job(read_pasted("a.example"), [Verdict.MIXED], pages=2)
+    finished_job(read_list("a.example"), [Verdict.MIXED], pages=2)
     scan_id = api.results_frame(np.int32(1)).scan_id[0]
     api.leave_out(scan_id, api.pages_frame(scan_id).position[1], np.True_)
     api.complete_scans(api.results_frame().scan_id)
@@ -46,5 +46,5 @@ def test_an_argument_of_the_wrong_type_is_named(call, words):
 
 def test_a_site_is_found_by_any_of_its_addresses_and_no_results_still_have_columns():
     assert list(api.results_frame().standing_verdict) == []
-    finished_job(read_pasted("a.example"), [Verdict.MIXED])
+    finished_job(read_list("a.example"), [Verdict.MIXED])
     assert [result.site for result in api.history("https://www.A.example/")] == ["a.example"]

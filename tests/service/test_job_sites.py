@@ -7,7 +7,7 @@ from finished_jobs import finish, finished_job, queued_job
 
 from sitelens import api
 from sitelens.core.errors import InputError
-from sitelens.core.intake.lists import read_pasted
+from sitelens.core.intake.lists import read_list
 from sitelens.core.records.list_summary import Order, SiteFilter
 from sitelens.core.records.reference import ErrorRate
 from sitelens.core.records.verdict import Verdict
@@ -35,7 +35,7 @@ def shown(job_id, **wanted):
 
 def test_domains_that_redirect_to_a_third_are_one_site_and_their_spend_is_its_own():
     rows = "".join(f"\n{name}.com,{2**power}" for power, name in enumerate("abcdefg"))
-    job_id = finished_job(read_pasted(f"Site,Cost{rows}"), [LLM] * 4 + [CLEAR] * 3)
+    job_id = finished_job(read_list(f"Site,Cost{rows}"), [LLM] * 4 + [CLEAR] * 3)
     write("UPDATE scans SET site = 'c.com' WHERE site = ?", ["a.com"], ["b.com"])
     sites = JobSites(api.job(job_id))
     assert str(job_summary.flagged_share(sites.totals)) == "2 of 5 (40.0%)"
@@ -52,7 +52,7 @@ def test_domains_that_redirect_to_a_third_are_one_site_and_their_spend_is_its_ow
 
 def test_totals_follow_reviews_and_errors_are_not_judged():
     verdicts = [LLM, LLM, MIXED, Verdict.UNCERTAIN, Verdict.ERROR, Verdict.BLOCKED]
-    job_id = finished_job(read_pasted("a.com b.com c.com d.com e.com f.com g.com"), verdicts)
+    job_id = finished_job(read_list("a.com b.com c.com d.com e.com f.com g.com"), verdicts)
     results = api.results(job_id)
     for index, verdict in [(0, CLEAR), (2, MIXED), (5, Verdict.BLOCKED)]:
         api.review(results[index].scan_id, verdict)
@@ -71,8 +71,8 @@ def test_totals_follow_reviews_and_errors_are_not_judged():
 
 
 def test_sites_can_be_filtered_and_sorted():
-    finished_job(read_pasted("b.com"), [CLEAR])
-    job_id = finished_job(read_pasted("Site,Clicks\nc.com,1\nb.com,2\na.com,3\nd.com,4"), [CLEAR])
+    finished_job(read_list("b.com"), [CLEAR])
+    job_id = finished_job(read_list("Site,Clicks\nc.com,1\nb.com,2\na.com,3\nd.com,4"), [CLEAR])
     finish(job_id, [LLM], language="de", llm_share=0.7)
     finish(job_id, [MIXED], language="en", llm_share=0.8, share_interval=(0.3, 0.9))
     orders = {order: shown(job_id, order=order, amount="Clicks") for order in Order}
@@ -86,7 +86,7 @@ def test_sites_can_be_filtered_and_sorted():
 
 
 def test_a_job_with_no_sites_left_adds_up_to_nothing():
-    job_id = queued_job(read_pasted("a.com b.com").targets)
+    job_id = queued_job(read_list("a.com b.com").targets)
     write("DELETE FROM entries WHERE job_id = ?", [job_id])
     sites = JobSites(api.job(job_id))
     assert (sites.totals.sites, sites.networks, shown(job_id, words="a")) == (0, [], "")
@@ -95,14 +95,14 @@ def test_a_job_with_no_sites_left_adds_up_to_nothing():
 def test_a_long_lists_kept_results_still_show_a_new_review(monkeypatch):
     monkeypatch.setattr(job_sites, "LONG_LIST", 1)
     monkeypatch.setattr(job_sites, "SITES_FOR_EACH_SECOND_KEPT", 0.01)
-    job_id = finished_job(read_pasted("a.com b.com"), [LLM, LLM])
+    job_id = finished_job(read_list("a.com b.com"), [LLM, LLM])
     assert JobSites(api.job(job_id), fresh=False).totals.verdicts == {LLM: 2}
     api.review(api.results(job_id)[0].scan_id, CLEAR)
     assert JobSites(api.job(job_id), fresh=False).totals.verdicts == {LLM: 1, CLEAR: 1}
 
 
 def test_a_short_ads_txt_links_sites_and_an_ad_managers_does_not():
-    job_id = finished_job(read_pasted("a.com b.com c.com d.com"), [LLM, CLEAR, LLM, CLEAR])
+    job_id = finished_job(read_list("a.com b.com c.com d.com"), [LLM, CLEAR, LLM, CLEAR])
     managed = [(scan, f"x{n}.example, 71") for scan in (3, 4) for n in range(MAX_SELLERS + 1)]
     own = [(scan, "<b>.example, =4417") for scan in (1, 2)]
     write("INSERT INTO owner_ids VALUES (?, 'seller', ?)", *own, *managed)
@@ -121,10 +121,10 @@ def test_the_false_flag_allowance_comes_from_the_upper_bound():
 
 
 def test_a_flag_that_appears_after_a_confirmation_returns_to_the_queue():
-    first = finished_job(read_pasted("a.com"), [Verdict.UNCERTAIN])
+    first = finished_job(read_list("a.com"), [Verdict.UNCERTAIN])
     api.review(api.results(first)[0].scan_id, CLEAR)
-    api.review(api.results(finished_job(read_pasted("b.com"), [CLEAR]))[0].scan_id, CLEAR)
-    job_id = finished_job(read_pasted("a.com b.com"), [LLM, LLM])
+    api.review(api.results(finished_job(read_list("b.com"), [CLEAR]))[0].scan_id, CLEAR)
+    job_id = finished_job(read_list("a.com b.com"), [LLM, LLM])
     totals = api.list_totals(job_id)
     assert (totals.confirmed, totals.overturned, shown(job_id, unreviewed=True)) == (1, 1, "b")
     api.review(api.results(job_id)[1].scan_id, CLEAR)
@@ -133,14 +133,14 @@ def test_a_flag_that_appears_after_a_confirmation_returns_to_the_queue():
 
 
 def test_a_blocklist_says_that_its_list_is_unfinished():
-    job_id = finished_job(read_pasted("a.com b.com c.com"), [CLEAR])
+    job_id = finished_job(read_list("a.com b.com c.com"), [CLEAR])
     empty, unfinished = api.export(job_id, "disavow", out := io.BytesIO())
     assert ("no site is flagged" in empty, unfinished[-3:]) == (True, " 2.")
     assert "haven't been scanned" in out.getvalue().decode()
 
 
 def test_a_blocklists_notes_count_the_sites_that_were_not_judged_live():
-    job_id = queued_job(read_pasted("a.com b.com").targets, settings=Settings(source="wayback"))
+    job_id = queued_job(read_list("a.com b.com").targets, settings=Settings(source="wayback"))
     finish(job_id, [LLM, LLM])
     (note,) = api.export(job_id, "dv360", io.BytesIO())
     assert note.endswith("live site: 2 (wayback).")

@@ -12,7 +12,7 @@ from finished_jobs import finished_job
 
 from sitelens import api
 from sitelens.core.errors import StorageError
-from sitelens.core.intake.lists import read_pasted
+from sitelens.core.intake.lists import read_list
 from sitelens.core.records.verdict import Verdict
 from sitelens.core.service.preferences import open_store
 
@@ -23,10 +23,10 @@ FILL_AND_DELETE = """if True:
     from contextlib import suppress
     from finished_jobs import finished_job
     from sitelens import api
-    from sitelens.core.intake.lists import read_pasted
+    from sitelens.core.intake.lists import read_list
     from sitelens.core.service.preferences import open_store
 
-    big, other = (finished_job(read_pasted(f"{n}.example"), ["mixed"], pages=20) for n in "ab")
+    big, other = (finished_job(read_list(f"{n}.example"), ["mixed"], pages=20) for n in "ab")
     for position in range(20):  # Twice the reserve, so that no one transaction can remove it.
         with open_store().write_transaction() as db:
             db.execute("INSERT INTO bodies VALUES (?, ?)", (position, os.urandom(400_000)))
@@ -63,7 +63,7 @@ def test_a_job_can_be_deleted_on_a_full_disk(tmp_path):
 
 @pytest.mark.parametrize("start", [0, 4096])
 def test_a_damaged_store_is_named_and_left_alone(home, start):
-    finished_job(read_pasted("a.example"), [Verdict.MIXED])
+    finished_job(read_list("a.example"), [Verdict.MIXED])
     file = open_store().file
     damaged = file.read_bytes()[:start].ljust(file.stat().st_size, b"x")
     file.write_bytes(damaged)
