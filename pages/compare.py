@@ -11,7 +11,7 @@ from sitelens.core.records.scan import Result, Scan
 from sitelens.core.report.charts import decision_charts, score_charts
 from sitelens.core.report.pages import charted_detectors
 from sitelens.core.report.palette import SITE_STYLES
-from sitelens.core.report.wording import is_learned
+from sitelens.core.report.wording import is_learned, views
 from sitelens.core.service.evidence import recheck_scan
 from sitelens.core.service.results import get_scan, list_results
 from sitelens.pages import widgets
@@ -62,7 +62,7 @@ def _choose() -> list[int]:
         with suppress(InputError, ValueError, OverflowError):
             asked.append(get_scan(int(text)))
     labels = {
-        r.scan_id: f"{r.site} ({r.view and f'{r.view}, '}scan {r.scan_id})"
+        r.scan_id: f"{r.site} ({', '.join([f'scan {r.scan_id}', *views(r)])})"
         for r in list_results(limit=OFFERED) + asked
         if r.margin is not None
     }

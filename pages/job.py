@@ -9,7 +9,7 @@ from sitelens.core.errors import InputError, SitelensError
 from sitelens.core.records.list_summary import TO_REVIEW
 from sitelens.core.records.scan import Job, State
 from sitelens.core.report.list_report import list_stylesheet
-from sitelens.core.report.wording import SOURCES
+from sitelens.core.report.wording import SOURCES, models_in_words, when
 from sitelens.core.service.job_sites import JobSites
 from sitelens.core.service.jobs import cancel, get_job, pause, rescore, resume, retry, worker_status
 from sitelens.core.service.results import delete_job
@@ -56,7 +56,8 @@ def _live(job_id: int, was_active: bool) -> None:
             if job.state == State.INTERRUPTED:
                 widgets.show_interruption(job)
             if job.state != State.DONE:
-                st.progress(job.progress, widgets.literal(worker_status()) if job.active else None)
+                doing = widgets.literal(models_in_words(worker_status())) if job.active else None
+                st.progress(job.progress, doing)
         sites = JobSites(job, fresh=False)
         wanted = job_results.render(sites)
         # For "Back to the list", on the screens that this one leads to.
@@ -79,7 +80,7 @@ def _watch_for_the_end(job_id: int) -> None:
 def _status(job: Job) -> str:
     parts = [job.state.capitalize(), f"{job.done:,} of {job.total:,} scanned"]
     if job.queries_left:
-        parts.append(f"{job.queries_left:,} searches to go")
+        parts.append(f"{job.queries_left:,} search{'es' * (job.queries_left > 1)} to go")
     if source := SOURCES.get(job.settings.source):
         parts.append(f"from {source}{job.settings.before and f' before {job.settings.before}'}")
     if job.settings.since:
@@ -87,7 +88,7 @@ def _status(job: Job) -> str:
     if job.active and job.seconds_left is not None:
         hours, minutes = divmod(max(1, round(job.seconds_left / 60)), 60)
         parts.append(f"about {f'{hours:,} h ' if hours else ''}{minutes} min left")
-    return " · ".join([*parts, f"job {job.id}, started {job.created_at:%Y-%m-%d %H:%M} UTC"])
+    return " · ".join([*parts, f"job {job.id}, started {when(job.created_at)}"])
 
 
 def _review_button(sites: JobSites) -> None:

@@ -53,10 +53,13 @@ def _summary(sites: JobSites) -> str | None:
     """Gives the column that is added up, if any."""
     flagged = job_summary.flagged_share(sites.totals)
     left, right = st.columns(2) if sites.amount_columns else (st.container(), None)
-    with left, widgets.card("Verdicts", f"Flagged: {flagged} of the sites that could be judged."):
+    guide = f"Flagged: {flagged}, counting only the sites that could be judged."
+    with left, widgets.card("Verdicts", guide):
         widgets.show("lists.verdict_bars", sites.totals)
         if count := sum(network.has_llm_text for network in sites.networks):
-            st.markdown(f":material/hub: Flagged sites are in **{counted(count, 'network')}**.")
+            st.markdown(
+                f":material/hub: Found **{counted(count, 'network')}** with a flagged site."
+            )
         if rates := [known.false_flags for known in sites.references.values()]:
             highest = max(rates, key=lambda rate: rate.upper_bound)
             st.caption(job_summary.false_flag_warning(flagged.judged, highest))
@@ -100,9 +103,11 @@ def _table(sites: JobSites, wanted: SiteFilter) -> None:
     height = 37 + 35 * min(len(results), 16)
     with place:
         widgets.show("lists.site_rows", results, table.to_dict("records"), sites.job.id)
-        opened = clickable_table(
-            table, table.index, "sites", column_config=columns, height=height, placeholder=""
-        )
+        # The style sheet hides it on a phone, and a table's own key gives it no class to go by.
+        with st.container(key="site_table"):
+            opened = clickable_table(
+                table, table.index, "sites", column_config=columns, height=height, placeholder=""
+            )
     if opened:
         widgets.go_to("site", scan=opened, job=sites.job.id)
 
@@ -142,9 +147,7 @@ def _charts(sites: JobSites, survey: Survey | None, language: str | None) -> Non
         widgets.plot(job_charts.margin_chart(sites.margins()), "margins")
     if survey:
         shares = job_summary.survey_shares(survey, list_results(sites.job.id), language)
-        guide = (
-            f"Flagged: {shares.results} of the judged results, counting a site each time it ranks."
-        )
+        guide = f"Flagged: {shares.results}, counting a judged site each time that it ranks."
         with widgets.card("Share by rank", guide):
             widgets.plot(job_charts.rank_chart(shares.by_rank), "ranks")
 

@@ -60,7 +60,10 @@ def shaded_text(text: str, explanation: Explanation | None, language: str) -> No
         if not text:
             widgets.show("guide", "This site's pages weren't kept. Rescan it to read them.")
         elif explanation is None:
-            words = "Today's classifiers didn't give these scores. Rescore the site to shade it."
+            words = (
+                "It can't be shaded, because the classifiers have changed or the language model's "
+                "reading of it is no longer stored. Rescoring the site brings the shading back."
+            )
             widgets.show("guide", words)
             widgets.show("texts.prose", text, language)
         elif explanation.surprise:

@@ -134,7 +134,8 @@ def _show_rows(found: TargetList, exact_pages: bool) -> None:
     )
     if exact_pages and (short := sum(count < MIN_PAGES for count in counts)):
         left.caption(
-            f"{short:,} of these list fewer than the {MIN_PAGES} pages that a verdict needs."
+            f"For {short:,} of these, the list has fewer than the {MIN_PAGES} pages that a verdict "
+            "needs."
         )
     elif any(counts) and not exact_pages:
         left.caption(
@@ -187,7 +188,9 @@ def _start(name: str, found: TargetList, settings: Settings) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         start = st.button(f"Scan {counted(count, 'site')}", type="primary")
         rescan = st.checkbox(
-            f"Rescan sites checked in the last {settings.reuse_days:g} days",
+            f"Rescan sites checked in the last {settings.reuse_days:g} days".replace(
+                " 1 days", " day"
+            ),
             st.session_state["list_choices"].get("rescan", False),
         )
     if start:

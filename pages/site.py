@@ -131,7 +131,7 @@ def _progress(scan: Scan, job: Job) -> None:
         if job.total == 1:
             st.button("Stop", icon=":material/stop_circle:", on_click=cancel, args=(job.id,))
     st.progress(min(scored / wanted, 1.0))
-    status = widgets.literal(worker_status())
+    status = widgets.literal(wording.models_in_words(worker_status()))
     st.caption(f"The scan carries on if you close this tab.  \n{status}")
 
 

@@ -32,6 +32,12 @@ ORDERS = {
     "human": "Least LLM-like first",
     "newest": "Newest first",
 }
+STEPS = (
+    "1. Every page gets a score from each detector.",
+    "2. The scores are put in order, and nine evenly spaced ones, the deciles, stand for them all.",
+    "3. A classifier turns the deciles into a **margin**. Above zero is the LLM side.",
+    "4. The share of pages labelled LLM says whether LLM writing is most of the site or a part.",
+)
 
 
 @st.fragment
@@ -99,15 +105,8 @@ def _decision(scan: Scan, recheck: Recheck, names: list[str]) -> None:
         decision = scan.judgement.decisions[name]
         widgets.chart(decision_charts.contributions(scan, name, decision), "parts", [scan])
     with right, st.card("From pages to a verdict"):
-        st.markdown(
-            "1. Every page gets a score from each detector.\n"
-            "2. Nine deciles sum up how those scores are spread.\n"
-            "3. A classifier turns the deciles into a **margin**. Above zero is the LLM side."
-        )
+        st.markdown("\n".join(STEPS if by_label(scan) else STEPS[:3]))
         if not recheck.outdated:
-            st.markdown(
-                "4. The share of pages labelled LLM says whether it is most of the site or a part."
-            )
             widgets.show("error_rates", recheck.reference, scan.language)
 
 
@@ -126,7 +125,7 @@ def _patterns(scan: Scan, reference: Reference, names: list[str]) -> None:
 
 def _pages(scan: Scan, reference: Reference) -> None:
     guide = "Addresses are visited in a random order until enough pages pass the filters."
-    with widgets.card("From addresses to scores", guide):
+    with widgets.card("From addresses to scores", "" if scan.target.pages else guide):
         widgets.show("funnel", scan.funnel)
     with st.card("Every page"):
         if by_label(scan):

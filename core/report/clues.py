@@ -21,9 +21,6 @@ class Kind:
     unit: str
     meaning: str
 
-    def amount(self, count: int) -> str:
-        return f"{count:,} {self.unit}{'' if count == 1 else 's'}"
-
 
 KINDS = (
     Kind(

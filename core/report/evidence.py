@@ -57,6 +57,7 @@ def evidence_report(
             featured=featured_detectors(scan),
             excerpts=excerpts,
             excerpt_characters=EXCERPT_CHARACTERS,
+            scored_by={name for visit in scan.sample for name in visit.scores or ()},
             shares_read=shares_read,
             usual_share_read=median(shares_read.values()) if shares_read else None,
             crawl_charts=crawl_charts,

@@ -86,9 +86,9 @@ def flagged_share(totals: Totals) -> Share:
 def false_flag_warning(judged: int, rate: ErrorRate) -> str:
     """How many false flags to allow for, if every judged site were written by people."""
     return (
-        f"Among {judged:,} judged site{'s' * (judged != 1)}, allow for up to "
-        f"{math.ceil(judged * rate.upper_bound):,} flagged by mistake. In testing, {rate.errors:,} "
-        f"of {rate.sites:,} human sites were flagged, so the rate is at most "
+        f"Among {wording.counted(judged, 'judged site')}, allow for up to "
+        f"{math.ceil(judged * rate.upper_bound):,} flagged by mistake. In testing, "
+        f"{wording.rate(rate)} human sites were flagged, so the rate is at most "
         f"{rate.upper_bound:.1%} (95% confidence) on sites like those."
     )
 
@@ -135,9 +135,7 @@ def mentions(result: Result, words: str) -> bool:
 
 
 def standing_label(result: Result) -> str:
-    if result.standing_verdict and result.standing_verdict != result.verdict:
-        return VERDICT_LABELS[result.standing_verdict]
-    return wording.verdict_title(result)
+    return wording.verdict_title(result, result.standing_verdict)
 
 
 def _scaled_deciles(result: Result, known: Reference | None) -> np.ndarray | None:
@@ -174,7 +172,7 @@ def _review(result: Result) -> str:
 def _remarks(result: Result, other_names: Sequence[str]) -> str:
     remarks = wording.views(result)
     if result.verdict and result.standing_verdict != result.verdict:
-        remarks.append(f"Machine's verdict: {VERDICT_LABELS[result.verdict]}")
+        remarks.append(f"Machine's verdict: {wording.verdict_title(result)}")
     if result.verdict and result.previous_verdict not in (None, result.verdict):
         remarks.append(f"Changed from: {VERDICT_LABELS[result.previous_verdict]}")
     if moved := {*other_names, result.target.site} - {result.site}:

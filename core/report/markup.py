@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sitelens.core.records.languages import language_name
-from sitelens.core.records.verdict import JUDGED, MIN_PAGES
+from sitelens.core.records.verdict import JUDGED
 from sitelens.core.report import clues, pages, palette, shading, wording
 from sitelens.core.report.old_advice import without_advice
 
@@ -28,7 +28,6 @@ def templates() -> Environment:
         "words": wording,
         "language_name": language_name,
         "JUDGED": JUDGED,
-        "MIN_PAGES": MIN_PAGES,
     }
     environment.filters["without_advice"] = without_advice
     return environment

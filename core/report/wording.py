@@ -26,6 +26,7 @@ SURPRISE_GUIDE = (
 )
 
 SOURCES = {"wayback": "the Wayback Machine", "commoncrawl": "Common Crawl"}
+_FINDERS = SOURCES | {"warc": "the WARC files", "list": "your list"}
 
 
 def detector_name(detector: str) -> str:
@@ -49,12 +50,14 @@ def in_order(by_detector: Mapping[str, object]) -> list[str]:
     return [name for name in score_names() if name in by_detector]
 
 
-def verdict_title(result: Result) -> str:
-    if result.verdict is None:
+def verdict_title(result: Result, verdict: Verdict | None = None) -> str:
+    """For the machine's verdict, or for another `verdict` on the same site."""
+    verdict = verdict or result.verdict
+    if verdict is None:
         return "In progress" if result.state == "running" else result.state.capitalize()
-    if is_unmeasured(result):
+    if verdict == result.verdict and is_unmeasured(result):
         return f"No verdict in {language_name(result.language)}"
-    return VERDICT_LABELS[result.verdict]
+    return VERDICT_LABELS[verdict]
 
 
 def is_unmeasured(result: Result) -> bool:
@@ -85,6 +88,17 @@ def page_status(visit: Visit) -> str:
     if visit.listed:
         return "Listed, not in the sample"
     return "Left out by an analyst" if visit.left_out else "Scored"
+
+
+def found_by(ways: Sequence[str]) -> str:
+    return listed([_FINDERS.get(way, way) for way in ways])
+
+
+def models_in_words(status: str) -> str:
+    """The scorer describes itself as in "small in bfloat16 on CPU", which is also stored."""
+    return re.sub(
+        r"([\w-]+) in (\w+) on ([^;]+)", r"the \1 model set on \3, at \2 precision", status
+    )
 
 
 def signed(margin: float) -> str:
@@ -180,7 +194,7 @@ def circumstances(scan: Scan) -> list[str]:
 
 def site_names(results: Sequence[Result]) -> list[str]:
     """A name for each result that tells it from the others, and an old copy from a live site."""
-    names = [f"{r.site} ({r.view})" if r.view else r.site for r in results]
+    names = [" · ".join([result.site, *views(result)]) for result in results]
     uses = Counter(names)
     return [
         f"{name}, scan {result.scan_id}" if uses[name] > 1 else name
@@ -212,17 +226,20 @@ def agreement(scan: Scan) -> str:
     deciding = [name for name in in_order(decisions) if decisions[name].deciding]
     others = [name for name in in_order(decisions) if name not in deciding]
     over = [name for name in in_order(decisions) if decisions[name].margin > 0]
-    sentences = [f"The verdict rests on {listed([*map(detector_name, deciding or others)])}."]
+    names = [*map(detector_name, deciding or others)]
+    sentences = [f"The verdict rests on the {listed(names)} score{'s' * (len(names) > 1)}."]
     if scan.verdict == Verdict.MIXED:
         sentences.append(
             "A margin sums up the whole sample, so a site that is partly LLM-written can fall on "
             "either side of the line. Its verdict comes from the share of LLM pages."
         )
     elif deciding and others:
-        count = sum(name in over for name in others) or "none"
+        count = sum(name in over for name in others)
         sentences.append(
-            f"The rest are shown for comparison, and {count} of "
-            f"those {len(others)} put the site on the LLM side."
+            f"The other detectors are shown for comparison, with {count} of "
+            f"{len(others)} on the LLM side."
+            if count
+            else "The other detectors are shown for comparison, and none is on the LLM side."
         )
     fixed = [name for name in decisions if not is_learned(name)]
     fixed_over = 2 * sum(name in over for name in fixed) > len(fixed)

@@ -14,7 +14,7 @@ from streamlit.testing.v1 import AppTest
 
 from sitelens import api
 from sitelens.core.cli import main
-from sitelens.core.intake.lists import read_pasted
+from sitelens.core.intake.lists import read_list
 from sitelens.core.records.verdict import Verdict
 
 pytestmark = pytest.mark.usefixtures("shared_home")
@@ -119,6 +119,7 @@ def test_a_placement_report_goes_through_the_queue_to_exclusions_and_a_report(
         page.set_viewport_size({"width": 390, "height": 800})
         badge = page.locator(".sl-site-rows .sl-badge").first.bounding_box()
         assert badge["x"] + badge["width"] <= 390
+        expect(page.get_by_test_id("stDataFrame")).to_be_hidden()
         page.set_viewport_size({"width": 1024, "height": 800})
 
         page.get_by_role("button", name="Download").click()
@@ -181,7 +182,7 @@ def test_a_list_of_one_site_keeps_its_depth_and_date_and_is_listed_afterwards(ho
 
 
 def test_a_job_can_be_filtered_and_cancelled(home):
-    job_id = finished_job(read_pasted("a.com b.com c.com"), [Verdict.BLOCKED, Verdict.UNCERTAIN])
+    job_id = finished_job(read_list("a.com b.com c.com"), [Verdict.BLOCKED, Verdict.UNCERTAIN])
     api.pause(job_id)
     app = screen("job")
     app.query_params["job"] = str(job_id)

@@ -102,6 +102,32 @@ def test_the_first_page_needs_no_statistics(scan):
         assert jargon not in words.lower()
 
 
+@pytest.mark.parametrize(
+    ("detectors", "whole", "passage"),
+    [(["phrasing"], True, False), (["style"], False, True), (["style", "phrasing"], True, True)],
+)
+def test_what_was_read_follows_from_the_scores_when_no_reading_is_kept(
+    scan, detectors, whole, passage
+):
+    pages = tuple(replace(v, scores=dict.fromkeys(detectors, 1.0)) for v in scan.sample)
+    bare = replace(scan, pages=pages, judgement=None)
+    words = words_of(evidence_report(bare, recheck_scan(scan), [], {}))
+    assert ("from start to end" in words, "read one passage" in words) == (whole, passage)
+
+
+def test_how_a_scan_was_made_is_told_without_code_names(scan):
+    picked = replace(
+        scan,
+        target=replace(scan.target, pages=(scan.sample[0].url,)),
+        crawl=replace(scan.crawl, found_by=("warc",)),
+        scorer="small in bfloat16 on CPU; without falcon (no GPU)",
+    )
+    words = words_of(part("provenance", picked))
+    for wanted in ["1 page, picked by hand", "the WARC files", "small model set on CPU, at"]:
+        assert wanted in words
+    assert wording.site_names([replace(scan, view="warc")]) == [f"{scan.site} · From saved pages"]
+
+
 def test_a_page_that_was_left_out_is_marked_and_never_quoted(scan):
     first, second, *_ = most_llm_first(scan, scan.decided_by)
     marked = tuple(replace(visit, left_out=visit == first) for visit in scan.pages)
@@ -171,6 +197,15 @@ def test_a_leaning_in_another_language_is_marked_as_unmeasured(scan):
     assert "Unmeasured leaning" in words
     assert "LLM-written pages" not in words
     assert "error rate on them is unmeasured" in words_of(report_of(russian))
+    same = replace(scan.judgement, verdict=russian.verdict)
+    one_less = replace(recheck_scan(scan), left_out=1, without=same)
+    assert "still be “No verdict in Russian”" in words_of(part("remarks", russian, one_less))
+
+
+def test_a_lists_error_rates_are_not_claimed_for_earlier_classifiers(scan, monkeypatch):
+    api.review(scan.scan_id)
+    monkeypatch.setattr("sitelens.core.report.recheck._is_outdated", lambda *_: True)
+    assert "don't describe 1 flagged site" in words_of(api.list_report(scan.job_id))
 
 
 def test_agreeing_that_a_site_was_blocked_confirms_no_later_verdict(scan):
@@ -244,13 +279,13 @@ def test_a_page_is_ranked_towards_the_llm_end_of_each_detector():
 
 @pytest.mark.parametrize(
     ("learned", "statistical", "wanted"),
-    [(1, 1, "2 of those 2"), (1, -1, "don't clear a site"), (-1, 1, "very predictable")],
+    [(1, 1, "2 of 2 on the LLM side"), (1, -1, "don't clear a site"), (-1, 1, "very predictable")],
 )
 def test_disagreement_is_explained(scan, learned, statistical, wanted):
     margins = {"style": learned, "binoculars": statistical, "entropy": statistical}
     decisions = {name: Decision((), m, (), name == "style") for name, m in margins.items()}
     words = wording.agreement(replace(scan, judgement=replace(scan.judgement, decisions=decisions)))
-    assert words.startswith("The verdict rests on Style.")
+    assert words.startswith("The verdict rests on the Style score.")
     assert wanted in words
 
 

@@ -67,8 +67,8 @@ def detectors(decisions: Mapping[str, Decision]) -> Chart:
     ]
     return Chart(
         "Each detector's decision",
-        "Each detector has its own linear SVM. A bar to the right of the line is on its LLM side. "
-        "Only a name in bold decides the verdict.",
+        "Each detector gives the site a margin of its own, and right of the line is the LLM side. "
+        "A name in bold is one that Sitelens goes by; the rest are for comparison.",
         figure(
             [bars | {"y": labels, "orientation": "h"}],
             x={"title": {"text": "Margin"}, "range": _around_zero(bars["x"])},

@@ -147,8 +147,8 @@ def by_date(scan: Scan, reference: Reference, detector: str) -> Chart | None:
     layout["shapes"].append(upright_line(CHATGPT_LAUNCH))
     return Chart(
         "Score by publication date",
-        f"A jump after ChatGPT's launch suggests a change of author. {len(dated)} of {len(pages)} "
-        "pages give a date, and a site can give any date it likes.",
+        "A jump after ChatGPT's launch suggests a change of author. Dates were found on "
+        f"{len(dated)} of {counted(len(pages), 'page')}, and a site can give any date it likes.",
         figure([points], x={"type": "date"}, margin=_FIXED_MARGIN | {"t": 8}, **layout),
         [*_label_key(visits), KeyEntry("ChatGPT's launch", GREY, "┊")] + [_BAND_KEY] * bool(known),
     )
