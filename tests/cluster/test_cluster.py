@@ -106,7 +106,7 @@ def test_nobody_else_imports_ray_and_its_absence_is_one_sentence(monkeypatch):
     code = f"import sys, {', '.join(f'sitelens.{m}' for m in modules)}; print('ray' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(InputError, match=r"sitelens\[ray\]"):
+    with pytest.raises(InputError, match=r"ray\[data\]"):
         check_cluster(Settings(ray="local"))
 
 
