@@ -62,7 +62,7 @@ def _summary(sites: JobSites) -> str | None:
             )
         if rates := [known.false_flags for known in sites.references.values()]:
             highest = max(rates, key=lambda rate: rate.upper_bound)
-            st.caption(job_summary.false_flag_warning(flagged.judged, highest))
+            st.caption(job_summary.false_flag_warning(flagged.judged, highest, sites.outdated))
     if right is None:
         return None
     with right, st.card("What it costs"):

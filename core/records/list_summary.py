@@ -43,6 +43,8 @@ class Totals:
     unreviewed: int
     """Sites with a verdict in `TO_REVIEW` that no reviewer has answered."""
     languages: Mapping[str, int]
+    unmeasured: int
+    """Those of `not_enough_prose` that have prose enough, in a language that gets no verdicts."""
 
     @property
     def sites(self) -> int:

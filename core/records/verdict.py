@@ -30,6 +30,11 @@ JUDGED = (Verdict.LLM_DOMINANT, Verdict.MIXED, Verdict.UNCERTAIN, Verdict.NO_LLM
 """The verdicts that speak of a site's writing. The others say why there is none."""
 
 
+def lacks_only_tests(language: str | None, pages_scored: int) -> bool:
+    """Whether a `not_enough_prose` site has pages enough, in a language that gets no verdicts."""
+    return language not in ("", None, ENGLISH) and pages_scored >= MIN_PAGES
+
+
 class PageLabel(StrEnum):
     LLM = "llm"
     HUMAN = "human"

@@ -83,8 +83,13 @@ def flagged_share(totals: Totals) -> Share:
     return Share(flagged, totals.judged, totals.sites, mixed)
 
 
-def false_flag_warning(judged: int, rate: ErrorRate) -> str:
+def false_flag_warning(judged: int, rate: ErrorRate, outdated: int = 0) -> str:
     """How many false flags to allow for, if every judged site were written by people."""
+    if outdated:
+        return (
+            f"An earlier version judged {wording.counted(outdated, 'site')} of this list, so "
+            "today's error rates don't describe it. Rescore it to judge them by today's method."
+        )
     return (
         f"Among {wording.counted(judged, 'judged site')}, allow for up to "
         f"{math.ceil(judged * rate.upper_bound):,} flagged by mistake. In testing, "

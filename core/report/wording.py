@@ -10,7 +10,7 @@ from sitelens.core.records.languages import language_name
 from sitelens.core.records.reference import ErrorRate
 from sitelens.core.records.remedy import Remedy
 from sitelens.core.records.scan import Result, Review, Scan, Visit
-from sitelens.core.records.verdict import ENGLISH, JUDGED, MIN_PAGES, Verdict
+from sitelens.core.records.verdict import JUDGED, Verdict, lacks_only_tests
 from sitelens.core.report.old_advice import remedies_in
 from sitelens.core.report.palette import VERDICT_LABELS
 
@@ -61,10 +61,8 @@ def verdict_title(result: Result, verdict: Verdict | None = None) -> str:
 
 
 def is_unmeasured(result: Result) -> bool:
-    """It has pages enough, but in a language that hasn't earned verdicts."""
-    foreign = result.language not in ("", None, ENGLISH)
-    enough = result.pages_scored >= MIN_PAGES
-    return result.verdict == Verdict.NOT_ENOUGH_PROSE and foreign and enough
+    unjudged = result.verdict == Verdict.NOT_ENOUGH_PROSE
+    return unjudged and lacks_only_tests(result.language, result.pages_scored)
 
 
 def share(result: Result) -> str:

@@ -25,7 +25,7 @@ from sitelens.core.records.list_summary import (
 from sitelens.core.records.lists import PackedSheet, Survey
 from sitelens.core.records.reference import Reference
 from sitelens.core.records.scan import Job, Result, State
-from sitelens.core.records.verdict import ENGLISH, JUDGED, Verdict
+from sitelens.core.records.verdict import ENGLISH, JUDGED, Verdict, lacks_only_tests
 from sitelens.core.report.job_summary import mentions
 from sitelens.core.service.detection import get_reference
 from sitelens.core.service.jobs import job_source
@@ -57,6 +57,7 @@ class JobSites:
         reviewed = sites[sites.review.isin(JUDGED)]
         confirmed = int((reviewed.agrees | reviewed.is_stale).sum())
         counts = sites.standing.value_counts()
+        unjudged = sites[sites.standing == Verdict.NOT_ENOUGH_PROSE].dropna(subset="language")
         return Totals(
             {verdict: int(counts[verdict]) for verdict in Verdict if verdict in counts},
             unfinished=int(sites.standing.isna().sum()),
@@ -64,7 +65,15 @@ class JobSites:
             overturned=len(reviewed) - confirmed,
             unreviewed=int((sites.verdict.isin(TO_REVIEW) & ~sites.reviewed).sum()),
             languages=sites.language[sites.language != ""].value_counts().to_dict(),
+            unmeasured=sum(map(lacks_only_tests, unjudged.language, unjudged.pages_scored)),
         )
+
+    @property
+    def outdated(self) -> int:
+        """How many verdicts came from the method before today's, which gave shares no interval."""
+        if not any(known.page_cuts for known in self.references.values()):
+            return 0  # Classifiers that the user fitted for that method are still in force.
+        return int((self._sites.verdict.isin(JUDGED) & self._sites.share_low.isna()).sum())
 
     @cached_property
     def details(self) -> dict[str, Any]:
@@ -207,7 +216,8 @@ class JobSites:
 
     def _load_targets(self) -> pd.DataFrame:
         types = dict.fromkeys(job_sites.SITE_COLUMNS, "string")
-        types |= {"position": "int64", "scan_id": "int64", "margin": "float", "llm_share": "float"}
+        types |= dict.fromkeys(("position", "scan_id", "pages_scored"), "int64")
+        types |= dict.fromkeys(("margin", "llm_share", "share_low"), "float")
         batches = job_sites.site_rows(self._store, self.job.id)
         frames = [pd.DataFrame(rows, columns=list(types)).astype(types) for rows in batches]
         targets = pd.concat(frames or [pd.DataFrame(columns=list(types)).astype(types)])

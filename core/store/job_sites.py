@@ -11,7 +11,7 @@ from sitelens.core.store.database import AMONG, Store, dump, job_row
 
 SITE_COLUMNS = (
     *("position", "scan_id", "site", "asked_site", "view"),
-    *("state", "verdict", "margin", "llm_share", "language"),
+    *("state", "verdict", "margin", "llm_share", "share_low", "language", "pages_scored"),
 )
 _ROWS_A_BATCH = 50_000
 

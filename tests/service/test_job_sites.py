@@ -1,6 +1,7 @@
 """A list's totals, filters, networks and costs, from a real store."""
 
 import io
+import re
 
 import pytest
 from finished_jobs import finish, finished_job, queued_job
@@ -68,6 +69,15 @@ def test_totals_follow_reviews_and_errors_are_not_judged():
         True,
         False,
     ]
+
+
+def test_a_language_without_verdicts_is_not_counted_as_a_lack_of_prose():
+    verdicts = [CLEAR, *[Verdict.NOT_ENOUGH_PROSE] * 4]
+    job_id = finished_job(read_list("a.com b.com c.com d.com e.com"), verdicts)
+    rows = [("en", 3, "b.com"), ("pl", 20, "c.com"), ("pl", 2, "d.com")]
+    write("UPDATE scans SET language = ?, pages_scored = ? WHERE site = ?", *rows)
+    bars = re.findall(r"<span>([^<]+)</span><span>.*?</span><b>(\d+)", list_report(job_id))
+    assert bars[-2:] == [("Not enough prose", "3"), ("No verdict in its language", "1")]
 
 
 def test_sites_can_be_filtered_and_sorted():

@@ -14,6 +14,7 @@ from click.testing import CliRunner
 
 from sitelens import api
 from sitelens.core.cli import main
+from sitelens.core.service.list_totals import sites_of
 from sitelens.core.service.preferences import open_store
 from sitelens.core.store import progress, schema
 
@@ -52,6 +53,12 @@ def test_its_scores_are_not_judged_by_classifiers_on_another_scale(released):
     said = CliRunner().invoke(main, ["review", str(SCAN)]).stdout
     assert "left out: 1. `sitelens rescore 1`" in said
     assert "Without them" not in said
+
+
+def test_todays_error_rates_are_claimed_for_its_list_only_after_a_rescore(released):
+    assert [result.margin is None for result in api.results(LIST)] == [False, True, True]
+    assert sites_of(LIST).outdated == 1
+    assert sites_of(api.wait(api.rescore(LIST)).id).outdated == 0
 
 
 def test_an_upgrade_that_fails_halfway_changes_nothing(released, monkeypatch):
