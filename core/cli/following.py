@@ -133,6 +133,7 @@ class _Printer:
 
 
 def _progress(job: "Job") -> str:
+    from sitelens.core.report.wording import models_in_words
     from sitelens.core.service.jobs import worker_status
     from sitelens.core.service.results import list_results
 
@@ -144,7 +145,7 @@ def _progress(job: "Job") -> str:
         parts.append(f"{job.queries_left:,} queries to ask")
     if job.seconds_left:
         parts.append(f"about {timedelta(seconds=round(job.seconds_left))} left")
-    return ". ".join(filter(None, [", ".join(parts), worker_status()]))
+    return ". ".join(filter(None, [", ".join(parts), models_in_words(worker_status())]))
 
 
 class _ProgressLine:
