@@ -22,7 +22,7 @@ ROBOTS = Terms(limit=MAX_ROBOTS_BYTES)
 MAX_ORIGINS = 10
 MAX_MATCHING_SECONDS = 10.0
 AGENT_LINE = re.compile(r"\s*user[-\s]*agent\b[\s:]*([\w*-]*)", re.IGNORECASE)
-FORBIDDEN = Rejection(Reason.ROBOTS, "the site asks crawlers not to fetch it")
+FORBIDDEN = Rejection(Reason.ROBOTS, "its robots.txt asks crawlers not to fetch it")
 
 
 @dataclass
